@@ -1,0 +1,22 @@
+// The library call that each thread is in, so that any layer can name it in a message.
+#pragma once
+
+#include <cstdint>
+
+namespace quietus {
+
+struct Site {
+    const char* name = nullptr;    // the routine as the user wrote it
+    const void* caller = nullptr;  // its return address
+};
+
+struct ThreadState {
+    Site call;
+    Site alias;
+    uint64_t waited_ns = 0;
+    bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked
+};
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;
+
+}  // namespace quietus

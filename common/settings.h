@@ -1,0 +1,45 @@
+// What the user can set through the environment.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace quietus {
+
+enum class DirectMode { on, heap, off };
+enum class BatchMode { automatic, on, off };
+enum class AtomicsMode { automatic, cpu, ucx };
+
+struct Settings {
+    std::optional<size_t> symmetric_size;
+    bool version = false;
+    bool info = false;
+    bool debug = false;
+    DirectMode direct = DirectMode::on;
+    BatchMode batch = BatchMode::automatic;
+    AtomicsMode atomics = AtomicsMode::automatic;
+    int max_workers = 8;
+    bool check = false;
+    bool deadlock = true;
+    double peer_timeout = 30;
+    double fence_timeout = 10;
+    double timeout = 0;
+    std::string trace;
+    std::string profile;
+};
+
+struct SettingsResult {
+    Settings settings;
+    std::string error;  // about the first malformed value, with the accepted forms
+    std::vector<std::string> warnings;
+};
+
+// `environment` is a null-terminated list of NAME=value, like `environ`.
+SettingsResult read_settings(const char* const* environment);
+
+// Every setting with its value and meaning, as lines of text.
+std::string describe_settings(const Settings& settings);
+
+}  // namespace quietus
