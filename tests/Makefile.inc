@@ -6,7 +6,7 @@ TEST_JOBS = 2
 TEST_MARKERS = not slow
 
 EXTRA_PROGRAMS += unit_tests
-nodist_EXTRA_unit_tests_SOURCES = link_as_cxx.cpp
+nodist_EXTRA_unit_tests_SOURCES = link_tests_as_cxx.cpp
 unit_tests_LDADD = libcore.la libcommon.la $(GTEST_LIBS)
 
 # A run that names only other directories need not wait for the unit tests to compile.
@@ -20,7 +20,7 @@ stage: all
 
 # A second installation whose library finalizes from atexit. Only one source differs.
 atexit_sources = $(wildcard $(srcdir)/shmem/exit_handlers.cpp)
-atexit/exit_handlers.lo: shmem/exit_handlers.lo
+atexit/exit_handlers.lo: $(filter %exit_handlers.lo,$(libcore_la_OBJECTS))
 	$(AM_V_CXX)$(MKDIR_P) atexit && $(LTCXXCOMPILE) -shared -DQUIETUS_NO_ON_EXIT -c -o $@ $(atexit_sources)
 atexit/libquietus.la: atexit/exit_handlers.lo libquietus.la
 	$(AM_V_CXXLD)$(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=link $(CXXLD) $(AM_CXXFLAGS) $(CXXFLAGS) \
