@@ -1,0 +1,144 @@
+// Picks the process manager from the environment.
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "common/launch/clients.h"
+#include "common/launch/pmi_socket.h"
+
+namespace quietus {
+namespace {
+
+constexpr int output_limit_ms = 200;
+
+// A job of one keeps its own values and needs no fence. Its launcher, if it has one, only hears how it ends.
+class JobOfOne final : public ProcessManager {
+public:
+    explicit JobOfOne(ProcessManager* launcher) : launcher_(launcher) {}
+
+    const char* name() const override { return launcher_ != nullptr ? launcher_->name() : "singleton"; }
+    int rank() const override { return 0; }
+    int size() const override { return 1; }
+
+    bool put(std::string_view key, std::string_view value) override { return values_.emplace(key, value).second; }
+    std::optional<std::string> get(int rank, std::string_view key) override {
+        const auto found = values_.find(key);
+        if (rank != 0 || found == values_.end()) return std::nullopt;
+        return found->second;
+    }
+
+    void start_fence() override {}
+    FenceState poll_fence(int /*wait_ms*/) override { return FenceState::complete; }
+
+    void abort(int status) override {
+        if (launcher_ != nullptr) launcher_->abort(status);
+    }
+    void finalize() override {
+        if (launcher_ != nullptr) launcher_->finalize();
+    }
+
+private:
+    ProcessManager* launcher_;
+    std::map<std::string, std::string, std::less<>> values_;
+};
+
+// -1 when the variable is not a number.
+int number_in(const char* variable) {
+    const char* text = getenv(variable);
+    return text != nullptr ? pmi::to_integer(text).value_or(-1) : -1;
+}
+
+enum class Protocol { none, pmi_fd, pmi_port, pmix };
+
+// Under nested launchers the variables of both are set. PMIx's launchers close the descriptors that they inherit, so
+// a PMI-1 launcher's socket is still open only if that launcher is the inner one.
+Protocol offered_protocol() {
+    if (PmiSocket::is_inherited(number_in("PMI_FD"))) return Protocol::pmi_fd;
+    const bool port = getenv("PMI_PORT") != nullptr && number_in("PMI_ID") >= 0;
+    const bool pmix = getenv("PMIX_NAMESPACE") != nullptr;
+    if (port && (!pmix || PmiSocket::is_inherited(number_in("HYDI_CONTROL_FD")))) return Protocol::pmi_port;
+    return pmix ? Protocol::pmix : Protocol::none;
+}
+
+// The NAME=value that shows this process to be one of several, or nothing.
+std::string sign_of_peers() {
+    const auto shown = [](const char* name) { return std::string(name) + '=' + std::to_string(number_in(name)); };
+    // SLURM_NTASKS is no sign: a batch script has it too.
+    for (const char* size : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "MV2_COMM_WORLD_SIZE",
+                             "FLUX_JOB_SIZE", "JSM_NAMESPACE_SIZE", "PALS_LOCAL_SIZE"}) {
+        if (number_in(size) > 1) return shown(size);
+    }
+    for (const char* rank : {"PMI_RANK", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE"}) {
+        if (number_in(rank) > 0) return shown(rank);
+    }
+    return "";
+}
+
+ProcessManager* connect_inherited_socket(std::string& error) {
+    const int rank = number_in("PMI_RANK");
+    const int size = number_in("PMI_SIZE");
+    if (rank >= 0 && rank < size) return connect_pmi(number_in("PMI_FD"), rank, size, error).release();
+    error = "the launcher set PMI_FD without a valid PMI_RANK and PMI_SIZE";
+    return nullptr;
+}
+
+// Null with no error when the process was started on its own.
+ProcessManager* connect_launcher(std::string& error) {
+    switch (offered_protocol()) {
+        case Protocol::pmi_fd: return connect_inherited_socket(error);
+        case Protocol::pmi_port: return connect_pmi_port(getenv("PMI_PORT"), number_in("PMI_ID"), error).release();
+        case Protocol::pmix: return connect_pmix(error);
+        case Protocol::none: break;
+    }
+    if (const std::string sign = sign_of_peers(); !sign.empty()) {
+        error = "this process is one of several (" + sign + "), but " +
+                (getenv("PMI_FD") != nullptr
+                     ? "the launcher's socket (PMI_FD) was closed, by MPI_Finalize or by a program in between"
+                     : "its launcher offers neither PMI-1 nor PMIx");
+    }
+    return nullptr;
+}
+
+bool has_unread_bytes(int fd) {
+    struct stat status {};
+    int unread = 0;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && ioctl(fd, FIONREAD, &unread) == 0 && unread > 0;
+}
+
+}  // namespace
+
+ProcessManager* connect_process_manager(std::string& error) {
+    static ProcessManager* manager = nullptr;
+    if (manager != nullptr) return manager;
+    std::string cause;
+    ProcessManager* launcher = connect_launcher(cause);
+    if (launcher == nullptr && !cause.empty()) {
+        error = cause + "; start the program with oshrun, mpiexec.hydra or srun --mpi=pmi2";
+        return nullptr;
+    }
+    manager = launcher != nullptr && launcher->size() > 1 ? launcher : new JobOfOne(launcher);
+    return manager;
+}
+
+int rank_from_environment() {
+    const Protocol protocol = offered_protocol();
+    if (protocol == Protocol::pmix) return std::max(0, number_in("PMIX_RANK"));
+    if (protocol == Protocol::pmi_port) return number_in("PMI_ID");
+    for (const char* rank : {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+        if (number_in(rank) >= 0) return number_in(rank);
+    }
+    return 0;
+}
+
+void let_launcher_read_output() {
+    const Deadline deadline(output_limit_ms);
+    while ((has_unread_bytes(STDOUT_FILENO) || has_unread_bytes(STDERR_FILENO)) && !deadline.passed()) {
+        poll(nullptr, 0, 1);
+    }
+}
+
+}  // namespace quietus
