@@ -1,0 +1,14 @@
+shmempartsdir = $(shmemincludedir)/quietus
+shmemmppdir = $(shmemincludedir)/mpp
+
+shmeminclude_HEADERS = shmem/include/pshmem.h shmem/include/shmem.h shmem/include/shmemx.h
+shmemmpp_HEADERS = shmem/include/mpp/pshmem.h shmem/include/mpp/shmem.h shmem/include/mpp/shmemx.h
+shmemparts_HEADERS = \
+	shmem/include/quietus/compiler.h \
+	shmem/include/quietus/constants.h \
+	shmem/include/quietus/families.h \
+	shmem/include/quietus/generics.h \
+	shmem/include/quietus/overloads.h \
+	shmem/include/quietus/routines.h \
+	shmem/include/quietus/shmem4py.h \
+	shmem/include/quietus/types.h

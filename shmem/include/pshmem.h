@@ -1,0 +1,21 @@
+/* The profiling interface: every routine again, with a "p" before its name. */
+#ifndef QUIETUS_PSHMEM_H
+#define QUIETUS_PSHMEM_H
+
+#include "shmemx.h"
+
+#define QUIETUS_NAME(name) p##name
+#include "quietus/routines.h"
+#undef QUIETUS_NAME
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+QUIETUS_API double pshmemx_wtime(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

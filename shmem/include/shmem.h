@@ -1,0 +1,21 @@
+/* OpenSHMEM 1.6, as Quietus implements it. The prototypes are in quietus/routines.h and quietus/families.h. */
+#ifndef QUIETUS_SHMEM_H
+#define QUIETUS_SHMEM_H
+
+#include "quietus/constants.h"
+#include "quietus/shmem4py.h"
+
+#define QUIETUS_NAME(name) name
+#include "quietus/routines.h"
+#undef QUIETUS_NAME
+
+/* Define QUIETUS_NO_GENERICS to keep names such as shmem_put and shmem_add for the program's own use. */
+#ifndef QUIETUS_NO_GENERICS
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#include "quietus/overloads.h"
+#elif !defined(__cplusplus) && defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
+#include "quietus/generics.h"
+#endif
+#endif
+
+#endif
