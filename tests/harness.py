@@ -1,0 +1,225 @@
+"""Builds test programs with the staged wrappers and runs them as real jobs."""
+
+import contextlib
+import fcntl
+import functools
+import hashlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+Word = str | int | Path
+Settings = Mapping[str, Word | None]
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+BUILD_DIR = Path(os.environ.get("QUIETUS_BUILD_DIR", ROOT / "build"))
+PREFIX = BUILD_DIR / "stage"
+ATEXIT_PREFIX = BUILD_DIR / "stage-atexit"  # the same, built as for a C library without on_exit
+SANITIZER = os.environ.get("QUIETUS_SANITIZER", "")  # "", "address" or "thread"
+
+_SM = {"SHMEM_DIRECT": "off", "UCX_TLS": "sm,self"}
+_TCP = {"SHMEM_DIRECT": "off", "UCX_TLS": "tcp,self"}
+PATHS: dict[str, dict[str, str]] = {
+    "direct": {},
+    "mixed": {"SHMEM_DIRECT": "heap"},
+    "sm": _SM,
+    "tcp": _TCP,
+    "native-sm": {**_SM, "SHMEM_BATCH": "off"},
+    "native-tcp": {**_TCP, "SHMEM_BATCH": "off"},
+}
+
+LAUNCHERS: dict[str, list[Word]] = {
+    "none": [],
+    "oshrun": [PREFIX / "bin/oshrun"],
+    "mpirun": ["mpirun.openmpi", "--oversubscribe", "--bind-to", "none"],
+    "hydra": ["mpiexec.hydra", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"],
+}
+
+_BASE_SETTINGS = {
+    # Every connection stays on loopback.
+    "UCX_NET_DEVICES": "lo",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "FI_TCP_IFACE": "lo",
+    "FI_SOCKETS_IFACE": "lo",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # A test's deliberate crash must look the same with a sanitizer.
+    "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "LSAN_OPTIONS": f"suppressions='{TESTS}/programs/lsan.supp':print_suppressions=0",
+    "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':handle_segv=0:allocator_may_return_null=1",
+}
+_NOT_INHERITED = ("SHMEM_", "SMA_", "OSHMEM_", "UCX_", "PMI_", "PMIX_", "SLURM_", "LD_LIBRARY_PATH")
+_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
+_WRAPPERS = {".c": "oshcc", ".cpp": "oshc++", ".f": "oshfort", ".f90": "oshfort"}
+
+
+@dataclass
+class Result:
+    status: int  # as a shell reports it: 128 + N after signal N
+    out: str
+    err: str
+    seconds: float
+
+    def __repr__(self) -> str:
+        return f"status {self.status} after {self.seconds:.1f} s\nout: {self.out[-4000:]}\nerr: {self.err[-4000:]}"
+
+
+def environment(pes: int = 1, path: str = "direct", env: Settings | None = None) -> dict[str, str]:
+    """The environment of a job. A value of None in `env` removes that variable."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    merged: Settings = {**inherited, **_BASE_SETTINGS, "EXPECTED_PES": pes, **PATHS[path], **(env or {})}
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+class Job:
+    """A running command and all its descendants, which are known by a mark in their environment."""
+
+    def __init__(self, command: Sequence[Word], env: Mapping[str, str], stdin: str | bytes | None,
+                 cwd: Path | None) -> None:
+        self._command = [str(word) for word in command]
+        self._mark = uuid.uuid4().hex
+        self._out = tempfile.TemporaryFile("a+b")
+        self._err = tempfile.TemporaryFile("a+b")
+        self._started = time.monotonic()
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin.encode() if isinstance(stdin, str) else stdin or b"")
+            source.seek(0)
+            self.process = subprocess.Popen(
+                self._command, stdin=subprocess.DEVNULL if stdin is None else source, stdout=self._out,
+                stderr=self._err, cwd=cwd, env={**env, "QUIETUS_TEST_JOB": self._mark}, start_new_session=True)
+
+    @property
+    def out(self) -> str:
+        return _read(self._out.fileno())
+
+    @property
+    def err(self) -> str:
+        return _read(self._err.fileno())
+
+    def pids(self) -> list[int]:
+        found = []
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if self._mark.encode() in Path(f"/proc/{pid}/environ").read_bytes():
+                    found.append(int(pid))
+        return found
+
+    def wait(self, limit: float = 30) -> Result:
+        """Fails the test if the job outlasts `limit` seconds, leaves a process, or trips a sanitizer."""
+        __tracebackhide__ = True
+        try:
+            status = self.process.wait(limit * (3 if SANITIZER else 1))
+        except subprocess.TimeoutExpired:
+            status = None
+        seconds = time.monotonic() - self._started
+        if status is None:
+            self._fail(f"still running after {seconds:.0f} s")
+        assert status is not None
+        deadline = time.monotonic() + 2
+        while survivors := self.pids():
+            if time.monotonic() > deadline:
+                self._fail(f"left processes behind: {survivors}")
+            time.sleep(0.02)
+        if SANITIZER and _SANITIZER_REPORT.search(self.err):
+            self._fail("a sanitizer reported an error")
+        return Result(128 - status if status < 0 else status, self.out, self.err, seconds)
+
+    def close(self) -> None:
+        self.process.kill()
+        for pid in self.pids():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        self.process.wait()
+        self._out.close()
+        self._err.close()
+
+    def _fail(self, reason: str) -> None:
+        __tracebackhide__ = True
+        pytest.fail(f"{' '.join(self._command)}: {reason}\nout: {self.out[-4000:]}\nerr: {self.err[-12000:]}")
+
+
+def _read(descriptor: int) -> str:
+    return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
+
+
+@contextlib.contextmanager
+def start(program: Word, *args: Word, pes: int = 2, path: str = "direct", launcher: str = "oshrun",
+          options: Sequence[Word] = (), env: Settings | None = None, stdin: str | bytes | None = None,
+          cwd: Path | None = None) -> Iterator[Job]:
+    """Starts a job and kills what is left of it afterwards. `options` go to the launcher; "none" runs one PE."""
+    if launcher == "none":
+        pes, command = 1, [program, *args]
+    else:
+        command = [*LAUNCHERS[launcher], *options, "-n", pes, program, *args]
+    with contextlib.closing(Job(command, environment(pes, path, env), stdin, cwd)) as job:
+        yield job
+
+
+def run(program: Word, *args: Word, pes: int = 2, path: str = "direct", launcher: str = "oshrun",
+        options: Sequence[Word] = (), env: Settings | None = None, limit: float = 30,
+        stdin: str | bytes | None = None, cwd: Path | None = None) -> Result:
+    """Runs a job to its end; see start and Job.wait. With launcher="none" it runs any command."""
+    __tracebackhide__ = True
+    with start(program, *args, pes=pes, path=path, launcher=launcher, options=options, env=env, stdin=stdin,
+               cwd=cwd) as job:
+        return job.wait(limit)
+
+
+def build(source: Path | str, *flags: Word, prefix: Path = PREFIX, env: Settings | None = None) -> Path:
+    """Compiles and links `source` with the wrapper for its language, unless nothing has changed since last time."""
+    __tracebackhide__ = True
+    source = ROOT / source
+    wrapper = prefix / "bin" / _WRAPPERS[source.suffix.lower()]
+    warnings = [] if wrapper.name == "oshfort" else ["-Wall", "-Wextra", "-Werror"]
+    command = [str(word) for word in (wrapper, "-O2", "-g", *warnings, f"-I{TESTS}/programs", source, *flags)]
+
+    inputs = _with_local_includes([source, *(Path(word) for word in map(str, flags) if os.path.isfile(word))])
+    if any("static" in word for word in map(str, flags)):
+        inputs.append(prefix / "lib/libquietus.a")
+    directory = BUILD_DIR / "test-programs" / _digest(repr((command, env)).encode())
+    version = _digest(_installation_digest(prefix).encode(), *(file.read_bytes() for file in inputs))
+
+    directory.mkdir(parents=True, exist_ok=True)
+    output = directory / source.stem
+    with open(directory / "version.lock", "a+") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)  # another pytest worker may want the same program
+        if _read(record.fileno()) != version:
+            record.truncate(0)
+            compiled = subprocess.run([*command, "-o", str(output)], cwd=directory, env=environment(env=env),
+                                      capture_output=True, text=True, timeout=600)
+            if compiled.returncode != 0:
+                pytest.fail(f"{' '.join(command)}\n{compiled.stderr[:8000]}")
+            record.write(version)
+    return output
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+@functools.cache
+def _installation_digest(prefix: Path) -> str:
+    files = [prefix / "bin/oshcc", prefix / "lib/quietus/startup.o", *sorted((prefix / "include").rglob("*"))]
+    return _digest(*(file.read_bytes() for file in files if file.is_file()))
+
+
+def _with_local_includes(files: list[Path]) -> list[Path]:
+    for file in files:  # grows while it is walked
+        for name in re.findall(rb"""^[ #]*include\s*["']([\w./-]+)["']""", file.read_bytes(), re.M | re.I):
+            for directory in (file.parent, TESTS / "programs", ROOT):
+                header = (directory / name.decode()).resolve()
+                if header.is_file() and header not in files:
+                    files.append(header)
+    return files
