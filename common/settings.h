@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace quietus {
@@ -26,7 +27,7 @@ struct Settings {
     double peer_timeout = 30;
     double fence_timeout = 10;
     double timeout = 0;
-    std::string trace;
+    std::string trace;  // empty, "on" for standard error, or the prefix of the files
     std::string profile;
 };
 
@@ -38,6 +39,16 @@ struct SettingsResult {
 
 // `environment` is a null-terminated list of NAME=value, like `environ`.
 SettingsResult read_settings(const char* const* environment);
+
+// One row of the table of settings, as text for people.
+struct SettingRow {
+    std::string_view name;
+    std::string_view forms;
+    std::string_view meaning;
+    std::string value;
+};
+
+std::vector<SettingRow> setting_rows(const Settings& settings);
 
 // Every setting with its value and meaning, as lines of text.
 std::string describe_settings(const Settings& settings);

@@ -1,0 +1,236 @@
+// Draws the profile. Whatever comes from the data reaches the page as text nodes, never as markup.
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+const profile = JSON.parse(byId("data").textContent);
+const pes = profile.pes;
+const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
+const largest = (items, value) => items.reduce((best, item) => (value(item) > value(best) ? item : best));
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+function scaled(value, step, units) {
+  let unit = 0;
+  for (; value >= step - 0.5 && unit < units.length - 1; unit++) value /= step;
+  return `${value >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${units[unit]}`;
+}
+
+const showTime = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
+const showBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+const showCount = (count) => count.toLocaleString("en-US");
+const showShare = (part, whole) => `${whole ? ((100 * part) / whole).toFixed(1) : 0}%`;
+const plural = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const tableRow = (cells) => element("tr", "", ...cells.map((cell) => element("td", "", cell)));
+
+function segment(className, dimension, fraction) {
+  const node = element("div", className);
+  node.style[dimension] = `${100 * fraction}%`;
+  return node;
+}
+
+function tick(label, side, fraction) {
+  const node = element("span", "tick", label);
+  node.style[side] = `${100 * fraction}%`;
+  return node;
+}
+
+// At most 16 labels, at powers of two. `slots` is how many PEs the axis has room for.
+function drawPeAxis(id, side, slots) {
+  const step = 2 ** Math.max(0, Math.ceil(Math.log2(pes.length / 16)));
+  for (let pe = 0; pe < pes.length; pe += step) byId(id).append(tick(pe, side, (pe + 0.5) / slots));
+}
+
+function attachTip(node, describe) {
+  const tip = byId("tip");
+  node.addEventListener("mouseleave", () => (tip.hidden = true));
+  node.addEventListener("mousemove", (event) => {
+    tip.textContent = describe(event);
+    tip.hidden = false;
+    tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
+    tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 4)}px`;
+  });
+}
+
+function drawSummary() {
+  const program = (profile.command[0] ?? "").split("/").pop();
+  document.title = `${program}: Quietus profile`;
+  byId("program").textContent = program;
+  for (const word of profile.command) byId("command").append(element("bdi", "", word));
+  const elapsed = sum(pes, "elapsed_ns");
+  const facts = [
+    [`On ${plural(new Set(pes.map((pe) => pe.host)).size, "host")}`, plural(pes.length, "PE")],
+    ["Elapsed", showTime(largest(pes, (pe) => pe.elapsed_ns).elapsed_ns)],
+    ["In the library", showShare(sum(pes, "ns"), elapsed)],
+    ["Waiting", showShare(sum(pes, "waited_ns"), elapsed)],
+    ["Calls", showCount(sum(pes, "calls"))],
+    ["Moved", showBytes(sum(pes, "bytes"))],
+  ];
+  for (const [name, value] of facts) {
+    byId("summary").append(element("div", "", element("dt", "", name), element("dd", "", value)));
+  }
+  byId("footer").textContent =
+    `Quietus ${profile.library}, profile format ${profile.version}. ` +
+    "The times of a PE's threads are added up, so they can exceed the elapsed time.";
+}
+
+function describeWaiting() {
+  const most = largest(pes, (pe) => pe.waited_ns);
+  const least = largest(pes, (pe) => -pe.waited_ns);
+  if (most.waited_ns === 0) return "No PE waited.";
+  if (most === least) return `Every PE waited ${showTime(most.waited_ns)}.`;
+  const uneven = most.waited_ns - least.waited_ns > 0.1 * most.elapsed_ns;
+  return (
+    `PE ${most.pe} waited longest (${showTime(most.waited_ns)}) and PE ${least.pe} least ` +
+    `(${showTime(least.waited_ns)}).${uneven ? " The PE that waits least is often the one the others wait for." : ""}`
+  );
+}
+
+function drawPes() {
+  const span = (pe) => Math.max(pe.elapsed_ns, pe.ns, 1);
+  const top = span(largest(pes, span));
+  document.body.style.setProperty("--chart-width", `${Math.max(280, 70 * pes.length)}px`);
+  for (const pe of pes) {
+    const parts = { waiting: pe.waited_ns, working: pe.ns - pe.waited_ns, outside: span(pe) - pe.ns };
+    const bar = element("div", "bar", ...Object.entries(parts).map(([kind, ns]) => segment(kind, "height", ns / top)));
+    attachTip(
+      bar,
+      () =>
+        `PE ${pe.pe} on ${pe.host}\nwaiting: ${showTime(parts.waiting)}\n` +
+        `working in the library: ${showTime(parts.working)}\nin the program: ${showTime(parts.outside)}\n` +
+        "Click for its routines",
+    );
+    bar.addEventListener("click", () => {
+      byId("scope").value = pe.pe;
+      drawRoutines();
+    });
+    byId("pes").append(bar);
+  }
+  for (const part of [0, 0.5, 1]) byId("time-axis").append(tick(part ? showTime(top * part) : 0, "top", 1 - part));
+  drawPeAxis("pe-axis", "left", pes.length);
+  byId("waiting-note").textContent = describeWaiting();
+}
+
+const orDash = (show) => (value) => (value ? show(value) : "–");
+const columns = [
+  { title: "Routine", value: (routine) => routine.name, show: String },
+  { title: "Calls", value: (routine) => routine.calls, show: showCount },
+  { title: "Bytes", value: (routine) => routine.bytes, show: orDash(showBytes) },
+  { title: "Per call", value: (routine) => routine.ns / routine.calls, show: showTime },
+  { title: "Waiting", value: (routine) => routine.waited_ns, show: orDash(showTime) },
+  { title: "Time", value: (routine) => routine.ns, show: showTime },
+];
+const order = { column: columns.at(-1), descending: true };
+
+function drawRoutines() {
+  const routines = [...(pes[byId("scope").value] ?? profile).routines];
+  const { value } = order.column;
+  routines.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (order.descending ? -1 : 1));
+  const top = Math.max(1, ...routines.map((routine) => routine.ns));
+  const rows = routines.map((routine) => {
+    const waiting = segment("waiting", "width", routine.waited_ns / top);
+    const working = segment("working", "width", (routine.ns - routine.waited_ns) / top);
+    const cells = columns.map((column) => column.show(column.value(routine)));
+    return tableRow([...cells, element("div", "share", waiting, working)]);
+  });
+  byId("routines").tBodies[0].replaceChildren(...rows);
+  for (const column of columns) column.header.ariaSort = null;
+  order.column.header.ariaSort = order.descending ? "descending" : "ascending";
+}
+
+function setUpRoutines() {
+  byId("scope").append(new Option("all PEs", "all"));
+  for (const pe of pes) byId("scope").append(new Option(`PE ${pe.pe}`, pe.pe));
+  byId("scope").addEventListener("change", drawRoutines);
+  for (const column of columns) {
+    const button = element("button", "", column.title);
+    button.addEventListener("click", () => {
+      order.descending = order.column === column ? !order.descending : column !== columns[0];
+      order.column = column;
+      drawRoutines();
+    });
+    column.header = element("th", "", button);
+  }
+  byId("routines").tHead.rows[0].append(...columns.map((column) => column.header), element("th"));
+  drawRoutines();
+}
+
+// Above 256 PEs, a cell of the map stands for a square of them.
+const pesPerCell = Math.ceil(pes.length / 256);
+const side = Math.ceil(pes.length / pesPerCell);
+const cells = new Map();
+const ramp = [[253, 231, 160], [120, 198, 163], [42, 143, 189], [45, 60, 150]];
+
+function colour(fraction) {
+  const position = fraction * (ramp.length - 1);
+  const low = Math.min(Math.floor(position), ramp.length - 2);
+  return `rgb(${ramp[low].map((from, i) => Math.round(from + (ramp[low + 1][i] - from) * (position - low)))})`;
+}
+
+function pesOfCell(index) {
+  const first = index * pesPerCell;
+  const last = Math.min(first + pesPerCell, pes.length) - 1;
+  return first === last ? `PE ${first}` : `PEs ${first}–${last}`;
+}
+
+const pairName = (row, column) => `${pesOfCell(row)} → ${pesOfCell(column)}`;
+
+function drawTraffic() {
+  const measure = byId("measure").value;
+  const show = measure === "bytes" ? showBytes : showCount;
+  const busy = [...cells.values()].filter((cell) => cell[measure] > 0).sort((a, b) => b[measure] - a[measure]);
+  const [high, low] = busy.length ? [busy[0][measure], busy.at(-1)[measure]] : [0, 0];
+  // A linear scale from zero shows even traffic as even; only a wide range needs logarithms.
+  const logarithmic = high > 50 * low;
+  const fraction = (value) => (logarithmic ? Math.log(value / low) / Math.log(high / low) : value / high);
+  const canvas = byId("heat");
+  canvas.width = canvas.height = side;
+  const pen = canvas.getContext("2d");
+  for (const cell of busy) {
+    pen.fillStyle = colour(fraction(cell[measure]));
+    pen.fillRect(cell.column, cell.row, 1, 1);
+  }
+  byId("scale-low").textContent = show(logarithmic ? low : 0);
+  byId("scale-kind").textContent = logarithmic ? "logarithmic" : "linear";
+  byId("scale-high").textContent = show(high);
+  const row = (cell) => tableRow([pairName(cell.row, cell.column), showCount(cell.calls), showBytes(cell.bytes)]);
+  byId("pairs").tBodies[0].replaceChildren(...busy.slice(0, 12).map(row));
+}
+
+function setUpTraffic() {
+  for (const pe of pes) {
+    for (const [target, calls, bytes] of pe.targets) {
+      const [row, column] = [pe.pe, target].map((index) => Math.floor(index / pesPerCell));
+      const cell = cells.get(row * side + column) ?? { row, column, calls: 0, bytes: 0 };
+      cell.calls += calls;
+      cell.bytes += bytes;
+      cells.set(row * side + column, cell);
+    }
+  }
+  byId("traffic").hidden = cells.size === 0;
+  byId("traffic-note").textContent = cells.size
+    ? "Puts, gets, atomics and signals, without collectives. An empty cell means none."
+    : "No PE made a put, a get or an atomic.";
+  document.body.style.setProperty("--map-width", `${side * Math.min(Math.floor(640 / side), side > 4 ? 48 : 80)}px`);
+  byId("scale").style.background = `linear-gradient(to right, ${ramp.map((rgb) => `rgb(${rgb})`)})`;
+  drawPeAxis("target-axis", "left", side * pesPerCell);
+  drawPeAxis("caller-axis", "top", side * pesPerCell);
+  attachTip(byId("heat"), (event) => {
+    const box = byId("heat").getBoundingClientRect();
+    const index = (offset) => Math.max(0, Math.min(side - 1, Math.floor((offset / box.width) * side)));
+    const [row, column] = [index(event.clientY - box.top), index(event.clientX - box.left)];
+    const cell = cells.get(row * side + column);
+    return `${pairName(row, column)}\n${cell ? `${plural(cell.calls, "call")}, ${showBytes(cell.bytes)}` : "nothing"}`;
+  });
+  byId("measure").addEventListener("change", drawTraffic);
+  drawTraffic();
+}
+
+drawSummary();
+drawPes();
+setUpRoutines();
+setUpTraffic();
