@@ -1,0 +1,40 @@
+"""What a program never released neither hangs finalize nor leaks."""
+
+import pytest
+
+from ending_cases import HERE, run_apart
+from harness import SANITIZER, build, run
+
+SLOW = pytest.mark.slow
+RESIDENT_SLACK_KIB = 512  # under 3 KiB a cycle
+
+
+@pytest.mark.parametrize("launcher, path", [
+    ("none", "direct"), pytest.param("oshrun", "direct", marks=pytest.mark.sanitize),
+    pytest.param("oshrun", "tcp", marks=pytest.mark.sanitize), pytest.param("oshrun", "mixed", marks=SLOW),
+    pytest.param("oshrun", "native-sm", marks=SLOW), pytest.param("hydra", "direct", marks=SLOW),
+    pytest.param("mpirun", "direct", marks=SLOW)])
+def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
+    result = run_apart(build(HERE / "cycles.c"), 20 if SANITIZER else 200, launcher=launcher, path=path, limit=180)
+    assert (result.status, result.err) == (0, ""), result
+    assert len(result.out.splitlines()) == (1 if launcher == "none" else 2)
+    for line in result.out.splitlines():
+        words = line.split()
+        before, after = (dict(zip(words[::3], map(int, words[column::3]))) for column in (1, 2))
+        assert after["descriptors"] == before["descriptors"], line
+        assert after["threads"] == before["threads"], line
+        assert after["threads"] == 1 or launcher == "mpirun" or SANITIZER, line  # PMIx keeps one until exit
+        if not SANITIZER:  # which holds freed memory back, and finds leaks by itself
+            assert after["mappings"] <= before["mappings"], line
+            assert after["resident_kib"] <= before["resident_kib"] + RESIDENT_SLACK_KIB, line
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.parametrize("path", ["direct", "tcp"])
+def test_a_users_address_sanitizer_works(path):
+    program = build(HERE / "address_error.c", "-fsanitize=address")
+    defaults = {"ASAN_OPTIONS": None, "LSAN_OPTIONS": None}
+    right = run(program, 3, pes=3, path=path, env=defaults)
+    assert (right.status, right.out, right.err) == (0, "done\n", ""), right
+    wrong = run(program, 4, pes=3, path=path, env=defaults)
+    assert wrong.status == 1 and "global-buffer-overflow" in wrong.err, wrong

@@ -1,0 +1,93 @@
+"""Several hosts on one machine: namespaces joined by veth pairs to a bridge on a front end, which runs the launcher.
+
+The namespaces have no names and touch nothing outside themselves. Each lasts as long as a process that reads a pipe
+from this one, so they go, with all that runs in them, however the tests end, and any number of clusters can coexist.
+"""
+import os
+import subprocess
+from pathlib import Path
+
+REMOTE_SHELL = Path(__file__).with_name("remote-shell")
+SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+FRONT_END = "192.0.2.254"  # a range that is reserved for examples
+HOLD = "ip link set lo up; read -r pid _ </proc/self/stat; mount -t proc proc /proc; echo $pid; read -r _"
+
+
+class Unavailable(Exception):
+    """This machine does not let the tests make namespaces."""
+
+
+def execute(command: list[str]) -> None:
+    done = subprocess.run(command, env={"PATH": SEARCH_PATH}, capture_output=True, text=True, timeout=30)
+    if done.returncode != 0:
+        raise Unavailable(f"{' '.join(command)}: {done.stderr.strip()}")
+
+
+class Cluster:
+    def __init__(self, hosts: int) -> None:
+        self.names = [f"host{number}" for number in range(1, hosts + 1)]
+        self._holders: list[subprocess.Popen[str]] = []
+        self._pids: dict[str, int] = {}
+        self._as_root = [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+        try:
+            self._make_front_end()
+            for number, name in enumerate(self.names, 1):
+                self._make_host(name, f"192.0.2.{number}")
+        except BaseException:
+            self.close()
+            raise
+
+    def _hold(self, command: list[str], script: str) -> int:
+        try:
+            holder = subprocess.Popen([*command, "sh", "-ec", script], env={"PATH": SEARCH_PATH}, text=True,
+                                      stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        except FileNotFoundError as error:
+            raise Unavailable(str(error)) from error
+        self._holders.append(holder)
+        assert holder.stdout and holder.stderr
+        if line := holder.stdout.readline():
+            return int(line)
+        raise Unavailable(holder.stderr.read().strip())
+
+    def _make_front_end(self) -> None:
+        user = ["--user", "--map-root-user"] if self._as_root else []
+        # A launcher gives its own host name to the processes that it starts, for them to call back.
+        self._front_end = self._hold(
+            ["unshare", *user, "--net", "--uts"],
+            f"hostname {FRONT_END}; ip link set lo up; ip link add name switch type bridge; "
+            f"ip address add {FRONT_END}/24 dev switch; ip link set switch up; echo $$; read -r _")
+
+    def _make_host(self, name: str, address: str) -> None:
+        self._pids[name] = self._hold(
+            [*self.on_front_end(), "unshare", "--net", "--uts", "--ipc", "--mount", "--pid", "--fork", "--kill-child"],
+            f"hostname {name}; mount -t sysfs sysfs /sys; mount -t tmpfs tmpfs /dev/shm; {HOLD}")
+        execute([*self.on_front_end(), "sh", "-ec",
+                 f"ip link add name {name} type veth peer name eth0 netns {self._pids[name]}; "
+                 f"ip link set {name} master switch up"])
+        execute([*self.on_host(name), "sh", "-ec", f"ip address add {address}/24 dev eth0; ip link set eth0 up"])
+
+    def on_front_end(self) -> list[str]:
+        """The words that run a command there."""
+        return ["nsenter", "--target", str(self._front_end), *self._as_root, "--net", "--uts"]
+
+    def on_host(self, name: str) -> list[str]:
+        return ["nsenter", "--target", str(self._pids[name]), *self._as_root, "--net", "--uts", "--ipc", "--mount",
+                "--pid"]
+
+    def environment(self) -> dict[str, str]:
+        """What makes Hydra reach the hosts, and UCX use their network."""
+        return {"HYDRA_LAUNCHER": "ssh", "HYDRA_LAUNCHER_EXEC": str(REMOTE_SHELL), "UCX_NET_DEVICES": "eth0",
+                "CLUSTER_HOSTS": " ".join(f"{name}={pid}" for name, pid in self._pids.items())}
+
+    def send_signal(self, name: str, pid: int, signal_number: int) -> None:
+        """`pid` is the number that the process has on its own host."""
+        execute([*self.on_host(name), "sh", "-c", f"kill -{int(signal_number)} {pid}"])
+
+    def cut_link(self, name: str) -> None:
+        """Packets vanish at the switch, so neither end is told."""
+        execute([*self.on_front_end(), "ip", "link", "set", name, "nomaster"])
+
+    def close(self) -> None:
+        for holder in reversed(self._holders):
+            holder.communicate()
+        self._holders = []

@@ -1,0 +1,177 @@
+"""Jobs that span hosts, started through Hydra. The hosts are namespaces; see cluster.py."""
+
+import contextlib
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from cluster import Cluster, Unavailable
+from ending_cases import EXITS, HANDLER_EXITS, HERE as ENDINGS, THREAD_EXITS, applicable, check_endings, is_failure
+from harness import LAUNCHERS, TESTS, Job, build, environment
+from lingering import ACTIVITIES, lingers, wait_until_ready
+
+HERE = Path(__file__).resolve().parent
+SLOW = pytest.mark.slow
+PEER_TIMEOUT = 4
+
+# The host of each PE.
+LAYOUTS = {
+    "2x2-block": [1, 1, 2, 2],
+    "2x2-round-robin": [1, 2, 1, 2],
+    "uneven-block": [1, 1, 1, 2, 3, 3],
+    "uneven-round-robin": [1, 2, 3, 1, 2],
+}
+MODES = {"batched": {}, "native": {"SHMEM_BATCH": "off"}, "ucx-atomics": {"SHMEM_ATOMICS": "ucx"},
+         "mixed": {"SHMEM_DIRECT": "heap"}}
+
+
+@pytest.fixture
+def cluster():
+    try:
+        made = Cluster(3)
+    except Unavailable as reason:
+        pytest.skip(f"cannot make network namespaces here: {reason}")
+    with contextlib.closing(made):
+        yield made
+
+
+def start_on_front_end(cluster, command, pes, env=None):
+    settings = environment(pes, env={**cluster.environment(), **(env or {})})
+    return contextlib.closing(Job([*cluster.on_front_end(), *command], settings, None, None))
+
+
+def start(cluster, layout, *command, env=None):
+    hosts = ",".join(f"host{number}" for number in LAYOUTS[layout])
+    pes = len(LAYOUTS[layout])
+    return start_on_front_end(cluster, ["mpiexec.hydra", "-hosts", hosts, "-n", pes, *command], pes, env)
+
+
+def run(cluster, layout, *command, env=None, limit=30):
+    with start(cluster, layout, *command, env=env) as job:
+        return job.wait(limit)
+
+
+def assert_placed(result, hosts):
+    assert (result.status, result.err) == (0, ""), result
+    neighbours = {host: " ".join(str(pe) for pe, other in enumerate(hosts) if other == host) for host in hosts}
+    assert sorted(result.out.splitlines()) == [f"{pe} host{host} {neighbours[host]}" for pe, host in enumerate(hosts)]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_pes_share_memory_within_a_host_only(cluster, layout):
+    assert_placed(run(cluster, layout, build(HERE / "placement.c")), LAYOUTS[layout])
+
+
+@pytest.mark.no_sanitizer
+def test_static_program(cluster):
+    assert_placed(run(cluster, "2x2-block", build(HERE / "placement.c", "-static")), LAYOUTS["2x2-block"])
+
+
+@pytest.mark.parametrize("option, hosts", [
+    ("--host", "host1:3,host2,host3:2"),
+    ("--hostfile", "# three hosts\r\nhost1 slots=3\r\n\r\nhost2  # a small one\r\nhost3:2\r\n")])
+def test_oshrun_hands_over_to_hydra(cluster, option, hosts, tmp_path):
+    if option == "--hostfile":
+        (tmp_path / "hosts").write_text(hosts)
+        hosts = tmp_path / "hosts"
+    command = [*LAUNCHERS["oshrun"], option, hosts, "-n", 6, build(HERE / "placement.c")]
+    with start_on_front_end(cluster, command, 6) as job:
+        assert_placed(job.wait(), LAYOUTS["uneven-block"])
+
+
+def layouts_and_modes(*default):
+    return pytest.mark.parametrize("layout, mode", [
+        pytest.param(layout, mode, marks=[] if (layout, mode) in default else [SLOW])
+        for layout in LAYOUTS for mode in MODES])
+
+
+@layouts_and_modes(("2x2-block", "batched"), ("uneven-round-robin", "batched"), ("2x2-round-robin", "native"),
+                   ("2x2-block", "ucx-atomics"))
+def test_memory_model(cluster, layout, mode):
+    result = run(cluster, layout, build(TESTS / "api/model.c"), env=MODES[mode], limit=120)
+    assert (result.status, result.err) == (0, ""), result
+
+
+@layouts_and_modes(("2x2-round-robin", "batched"), ("uneven-block", "batched"), ("uneven-round-robin", "native"))
+def test_collectives(cluster, layout, mode):
+    result = run(cluster, layout, build(TESTS / "api/collectives.c"), env=MODES[mode], limit=120)
+    assert (result.status, result.err) == (0, ""), result
+
+
+@pytest.mark.parametrize("layout, cases", [
+    pytest.param(layout, cases, id=f"{layout}-{cases[0].source}",
+                 marks=[] if cases is EXITS and layout in ("2x2-block", "uneven-round-robin") else [SLOW])
+    for layout in LAYOUTS for cases in (EXITS, THREAD_EXITS, HANDLER_EXITS)])
+def test_endings(cluster, layout, cases):
+    program, pes = build(ENDINGS / cases[0].source), len(LAYOUTS[layout])
+    check_endings(applicable(cases, pes, "hydra"), pes, lambda case: run(cluster, layout, program, case.name))
+
+
+def test_deadlock_across_hosts(cluster):
+    result = run(cluster, "uneven-block", build(HERE / "placement.c"), "deadlock")
+    assert is_failure(result.status) and "deadlock" in result.err, result
+    assert "shmem_barrier_all" in result.err and re.search("PE 5.*shmem_long_wait_until", result.err), result
+
+
+# The PE on host2 is the only one there, so that the message can name no other.
+VICTIM = LAYOUTS["uneven-block"].index(2)
+
+
+@contextlib.contextmanager
+def lingering(cluster, activity, *wrapper, mode="batched"):
+    env = {"SHMEM_PEER_TIMEOUT": PEER_TIMEOUT, **MODES[mode]}
+    with start(cluster, "uneven-block", *wrapper, lingers(), activity, env=env) as job:
+        pids = wait_until_ready(job, len(LAYOUTS["uneven-block"]))
+        time.sleep(0.3)
+        yield job, pids
+
+
+def assert_lost(job):
+    result = job.wait(PEER_TIMEOUT + 6)
+    assert result.status != 0 and "done" not in result.out, result
+    assert re.search(rf"quietus: PE \d: .*lost PE {VICTIM}\b", result.err), result
+    assert set(re.findall(r"lost PE (\d)", result.err)) == {str(VICTIM)}, result
+
+
+faults = pytest.mark.parametrize("activity, mode", [
+    *((activity, "batched") for activity in ACTIVITIES), ("transfer", "native"),
+    *(pytest.param(activity, "native", marks=SLOW) for activity in ACTIVITIES[1:])])
+
+
+@pytest.mark.parametrize("activity", ACTIVITIES)
+def test_killed_pe_that_the_launcher_sees(cluster, activity):
+    with lingering(cluster, activity) as (job, pids):
+        cluster.send_signal("host2", pids[VICTIM], signal.SIGKILL)
+        result = job.wait(PEER_TIMEOUT + 6)
+    assert result.status != 0 and "done" not in result.out, result
+    assert f"lost PE {VICTIM}" in result.err or f"PID {pids[VICTIM]} RUNNING AT host2" in result.out, result
+
+
+@faults
+def test_killed_pe_that_the_launcher_misses(cluster, activity, mode):
+    hides_a_kill = ["sh", "-c", '"$@"; status=$?; [ $status = 137 ] && exec sleep 600; exit $status', "wrapper"]
+    with lingering(cluster, activity, *hides_a_kill, mode=mode) as (job, pids):
+        cluster.send_signal("host2", pids[VICTIM], signal.SIGKILL)
+        assert_lost(job)
+
+
+@faults
+def test_cut_link(cluster, activity, mode):
+    with lingering(cluster, activity, mode=mode) as (job, _):
+        cluster.cut_link("host2")
+        assert_lost(job)
+
+
+@faults
+def test_stopped_pe_is_not_lost(cluster, activity, mode):
+    with lingering(cluster, activity, mode=mode) as (job, pids):
+        cluster.send_signal("host2", pids[VICTIM], signal.SIGSTOP)
+        time.sleep(2 * PEER_TIMEOUT)
+        assert job.process.poll() is None, job.err
+        cluster.send_signal("host2", pids[VICTIM], signal.SIGCONT)
+        cluster.send_signal("host3", pids[-1], signal.SIGUSR2)
+        result = job.wait()
+    assert (result.status, result.err) == (0, "") and result.out.endswith("done\n"), result
