@@ -1,0 +1,19 @@
+# The driver builds the programs itself, once with each contender's compiler wrapper. See bench/README.md.
+#   make bench BENCH_ARGS='tcp --rows heap.p8'
+#   make bench-all OPENMPI5_PREFIX=DIR
+
+run_bench = $(PYTHON) -B $(srcdir)/bench/run.py --quietus stage --work bench-work \
+	$(if $(OPENMPI5_PREFIX),--openmpi5 "$(OPENMPI5_PREFIX)")
+
+bench: stage
+	@$(run_bench) $(BENCH_ARGS)
+
+bench-all: stage
+	@$(run_bench) all $(BENCH_ARGS)
+
+bench-report:
+	@$(run_bench) --report $(BENCH_ARGS)
+
+CLEANFILES += bench-work/*/*.out
+EXTRA_DIST += bench/README.md bench/run.py bench/test_driver.py bench/driver bench/programs
+PHONY += bench bench-all bench-report

@@ -1,0 +1,126 @@
+"""What is measured: each suite is a table, filled by one or more jobs."""
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Iterable
+
+from .contenders import FLOOR, OURS, PEERS, VARIANTS, cores
+
+SIZES = {f"{count}{unit}": count << shift
+         for unit, shift in (("B", 0), ("KiB", 10), ("MiB", 20))
+         for count in (1 << power for power in range(10)) if 8 <= count << shift <= 4 << 20}
+
+WALL_TIME = "wall_time"  # the one row that the driver measures, and not the program
+UNITS = {WALL_TIME: "ms", "start_time": "ms", "memory": "MiB", "descriptors": "count", "idle_cpu": "%"}
+
+
+def sweep_rows(*series: str) -> tuple[str, ...]:
+    return tuple(f"{name}.{size}" for name in series for size in SIZES)
+
+
+# Rows are listed in the order in which their program runs them.
+HEAP = tuple(f"heap.{row}" for row in "p8 put8_quiet g8 fetch_add pingpong put1m get1m iput1k get8_nbi".split())
+GLOBAL = tuple(f"global.{row}" for row in "p8 g8 fetch_add put1m".split())
+ALL = tuple(f"all.{row}" for row in "histogram lock barrier reduce8 reduce1m malloc_free".split())
+YARDSTICK = HEAP + GLOBAL + ALL
+TRANSFERS = sweep_rows("put_latency", "get_latency", "put_stream", "get_stream")
+COLLECTIVES = sweep_rows("broadcast", "reduce", "fcollect", "alltoall")
+FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
+WITHOUT_CONTEXT = ("all.barrier", "all.reduce8", "all.reduce1m", "all.malloc_free")
+
+
+def unit_of(row: str) -> str:
+    return next((unit for ending, unit in UNITS.items() if row.endswith(ending)), "ns")
+
+
+def split_size(row: str) -> tuple[str, str]:
+    """Gives a sweep row's series and size. For any other row the size is empty."""
+    series, _, size = row.rpartition(".")
+    return (series, size) if size in SIZES else (row, "")
+
+
+def measured_as(row: str, contender: str) -> str | None:
+    """The row that a contender runs for `row`, if any."""
+    if contender == FLOOR:
+        return None if row == "all.malloc_free" else row.replace("global.", "heap.")
+    return None if contender == "context" and row in WITHOUT_CONTEXT else row
+
+
+@dataclass(frozen=True)
+class Job:
+    program: str
+    rows: tuple[str, ...]
+    contenders: tuple[str, ...] = (OURS, *PEERS)
+    pes: int = 2
+    tcp: bool = False
+    prefix: str = ""  # tells its rows from those of the suite's other jobs
+    rounds: int = 3
+    round_ms: float = 5
+    heap_mib: int = 0  # for peers, where their default is too small
+    patience: float = 20  # seconds without a figure after which the job counts as hung
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    title: str
+    jobs: tuple[Job, ...]
+
+    def rows(self) -> list[str]:
+        return list(dict.fromkeys(job.prefix + row for job in self.jobs for row in job.rows))
+
+    def only(self, patterns: list[str]) -> "Suite":
+        """Keeps the rows that a shell pattern matches, from the start of any of their dot-separated parts."""
+        def kept(job: Job) -> tuple[str, ...]:
+            return tuple(row for row in job.rows
+                         if any(fnmatchcase(f".{job.prefix}{row}", f"*.{pattern}*") for pattern in patterns))
+        return replace(self, jobs=tuple(replace(job, rows=kept(job)) for job in self.jobs if kept(job)))
+
+
+def collective_jobs(counts: Iterable[int], tcp: bool) -> tuple[Job, ...]:
+    return tuple(Job("collectives", COLLECTIVES, pes=pes, tcp=tcp, prefix=f"{pes}pes.", round_ms=1,
+                     rounds=3 if pes <= cores() else 2, heap_mib=256 + 16 * pes) for pes in counts)
+
+
+def scale_jobs(counts: Iterable[int]) -> tuple[Job, ...]:
+    return tuple(Job("footprint", FOOTPRINT, (OURS, PEERS[0]), pes, tcp, f"{path}.{pes}pes.", rounds=1, patience=60)
+                 for path, tcp in (("direct", False), ("tcp", True)) for pes in counts)
+
+
+def all_suites(pe_counts: list[int]) -> list[Suite]:
+    """`pe_counts`, if not empty, replaces the counts of the suites that try several."""
+    with_floor = (OURS, *PEERS, FLOOR)
+    paths = (("direct.", False), ("tcp.", True))
+    crowd = 4 * cores()
+    return [
+        Suite("host", "The yardstick, 2 PEs on one host",
+              (Job("yardstick", YARDSTICK, with_floor, rounds=5, round_ms=10),)),
+        Suite("variants", "The yardstick under SHMEM_THREAD_MULTIPLE, on a user context and linked statically",
+              (Job("yardstick", YARDSTICK, (OURS, *VARIANTS), rounds=5),)),
+        Suite("oversubscribed", f"{crowd} PEs on {cores()} cores",
+              (Job("yardstick", ("all.lock", "all.barrier", "all.reduce8"), pes=crowd, round_ms=20),)),
+        Suite("tcp", "The yardstick, 2 PEs over TCP", (Job("yardstick", HEAP + ALL, tcp=True, round_ms=10),)),
+        Suite("startup", "A job that only starts and finalizes",
+              (Job("empty", (WALL_TIME,), prefix="2pes.", rounds=5),)),
+        Suite("transfers", "Puts and gets by size, 2 PEs on one host",
+              (Job("transfers", TRANSFERS, with_floor, round_ms=1),)),
+        Suite("transfers-tcp", "Puts and gets by size, 2 PEs over TCP",
+              (Job("transfers", TRANSFERS, tcp=True, rounds=2, round_ms=1),)),
+        Suite("collectives", "Collectives by size and PE count, on one host",
+              collective_jobs(pe_counts or (2, 4, 8), tcp=False)),
+        Suite("collectives-tcp", "Collectives by size and PE count, over TCP",
+              collective_jobs(pe_counts or (2,), tcp=True)),
+        Suite("allocator", "The allocator with 100,000 live blocks, 2 PEs",
+              (Job("allocator", ("fill", "replace", "drain"), rounds=2, round_ms=10),)),
+        Suite("programs", "Whole programs on 2 PEs: time per update, per step and per key",
+              tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=2, round_ms=20)
+                    for prefix, tcp in paths for program in ("random_access", "stencil", "bucket_sort"))),
+        Suite("scale", "Start-up time, and memory and descriptors per PE", scale_jobs(pe_counts or (8, 32, 128))),
+        Suite("idle", "An idle PE's share of a core",
+              tuple(Job("idle", ("idle_cpu",), (OURS,), tcp=tcp, prefix=prefix, rounds=1) for prefix, tcp in paths)),
+        Suite("backlog", "10^8 atomics with no quiet at a slow target, over TCP",
+              (Job("backlog", ("peak_memory", "added_memory"), (OURS,), tcp=True, rounds=1, patience=120),)),
+    ]
+
+
+SUITE_NAMES = [suite.name for suite in all_suites([])]
+GROUPS = {"sweeps": ["transfers", "collectives", "allocator"], "all": SUITE_NAMES}

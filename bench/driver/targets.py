@@ -1,0 +1,91 @@
+"""The project's speed and memory targets, and whether a table of figures meets them."""
+from dataclasses import dataclass
+from typing import Iterator
+
+from .contenders import FLOOR, OURS, PEERS, VARIANTS
+from .results import Cells, Table
+from .suites import SIZES, measured_as, split_size
+
+MET, LEVEL, MISSED, UNMEASURED = "met", "level", "MISSED", "not measured"
+
+NOISE = 1.1  # two libraries that do the same work differ by this much from run to run
+CLIFF = 3  # twice the size may take this many times as long
+SAG = 1.5  # or be this many times quicker, before the smaller size is plainly on the wrong algorithm
+
+LEADS: dict[str, dict[str, float]] = {
+    "host": {"heap.p8": 4, "heap.g8": 4, "heap.fetch_add": 4,
+             "global.p8": 25, "global.g8": 25, "global.fetch_add": 25, "all.malloc_free": 2},
+    "tcp": {"heap.p8": 200, "all.histogram": 100, "heap.iput1k": 100, "heap.get8_nbi": 50, "heap.get1m": 1.5},
+    "oversubscribed": {"all.lock": 2, "all.barrier": 2, "all.reduce8": 2},
+    "startup": {"2pes.wall_time": 10},
+}
+NEVER_SLOWER = ("tcp", "transfers", "collectives", "allocator", "programs")
+CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: str
+    figure: float | None
+    result: str
+
+
+def ratio(numerator: float | None, denominator: float | None) -> float | None:
+    return numerator / denominator if numerator is not None and denominator else None
+
+
+def lead(cells: Cells) -> float | None:
+    """The better peer's figure over ours."""
+    return ratio(min((cells[name] for name in PEERS if name in cells), default=None), cells.get(OURS))
+
+
+def over_floor(cells: Cells) -> float | None:
+    return ratio(cells.get(OURS), cells.get(FLOOR))
+
+
+def at_most(what: str, figure: float | None, limit: float) -> Verdict:
+    result = UNMEASURED if figure is None else MET if figure <= limit else MISSED
+    return Verdict(f"{what} <= {limit:.3g}", figure, result)
+
+
+def lead_of_at_least(cells: Cells, limit: float) -> Verdict:
+    figure = lead(cells)
+    if figure is None:
+        result = UNMEASURED
+    elif figure >= limit:
+        result = MET
+    else:
+        result = LEVEL if limit == 1 and figure * NOISE >= 1 else MISSED
+    return Verdict(f"lead >= {limit:g}", figure, result)
+
+
+def cliff(table: Table, row: str) -> Iterator[Verdict]:
+    """Compares a size with half that size. Leaving a cache is no fault where the floor pays as much for it."""
+    series, size = split_size(row)
+    half_size = dict(zip(list(SIZES)[1:], SIZES)).get(size)
+    half = table.get(f"{series}.{half_size}", {})
+    step = ratio(table[row].get(OURS), half.get(OURS))
+    if step is None:
+        return
+    floor_step = ratio(table[row].get(FLOOR), half.get(FLOOR)) or 1
+    if step >= 1:
+        yield at_most("step up", step, max(CLIFF, 1.25 * floor_step))
+    else:
+        yield at_most("step down", ratio(1, step), max(SAG, 1.25 / floor_step))
+
+
+def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
+    cells = table[row]
+    if row in LEADS.get(suite, {}):
+        yield lead_of_at_least(cells, LEADS[suite][row])
+    elif suite in NEVER_SLOWER:
+        yield lead_of_at_least(cells, 1)
+    if suite == "host" and measured_as(row, FLOOR):
+        yield at_most("over floor", over_floor(cells), 1.1 if row.endswith(("put1m", "get1m")) else 1.5)
+    if suite == "variants":
+        for name in (name for name in VARIANTS if measured_as(row, name)):
+            yield at_most(f"{name} / plain", ratio(cells.get(name), cells.get(OURS)), 1.2)
+    if suite in ("transfers", "collectives"):
+        yield from cliff(table, row)
+    if row in CEILINGS:
+        yield at_most("figure", cells.get(OURS), CEILINGS[row])
