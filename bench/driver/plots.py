@@ -20,11 +20,16 @@ Axes = Any
 Points = dict[int, dict[str, float]]  # the contenders' figures at each x
 
 
+def layer(name: str) -> int:
+    """Where figures coincide, a peer must not hide Quietus."""
+    return {OURS: 3, FLOOR: 4}.get(name, 2)
+
+
 def draw_lines(axes: Axes, points: Points, convert: Callable[[int, float], float]) -> None:
     for name, color in COLORS.items():
         xs = [x for x in sorted(points) if points[x].get(name)]
         if xs:
-            axes.plot(xs, [convert(x, points[x][name]) for x in xs], color=color, label=name,
+            axes.plot(xs, [convert(x, points[x][name]) for x in xs], color=color, label=name, zorder=layer(name),
                       linestyle=":" if name == FLOOR else "-", linewidth=2 if name == OURS else 1.3,
                       marker="o" if len(xs) < 5 else "", markersize=3)
     axes.set_xscale("log", base=2)
@@ -89,7 +94,7 @@ def rows_figure(table: Table) -> Figure:
     for name, color in COLORS.items():
         points = [(cells[name], y) for y, cells in enumerate(table.values()) if name in cells]
         if points:
-            axes.plot(*zip(*points), "|" if name == FLOOR else "o", color=color, label=name,
+            axes.plot(*zip(*points), "|" if name == FLOOR else "o", color=color, label=name, zorder=layer(name),
                       markersize=11 if name == FLOOR else 6, markeredgewidth=1.5 if name == FLOOR else 0)
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: PLAIN(x)))

@@ -88,8 +88,7 @@ def as_markdown(grid: Grid) -> str:
     if not any(line[-1] for line in grid[1:]):
         grid = [line[:-1] for line in grid]
     rule = ["---" if title in ("Suite", "Row", "Series", "Unit", "Targets") else "--:" for title in grid[0]]
-    return "\n".join(f"| {' | '.join(line)} |".replace("<=", "≤").replace(">=", "≥").replace(MISSED, "**missed**")
-                     for line in [grid[0], rule, *grid[1:]])
+    return "\n".join(f"| {' | '.join(line)} |" for line in [grid[0], rule, *grid[1:]])
 
 
 def markdown_report(results: Results, suites: list[Suite], plots: dict[str, str]) -> str:
@@ -104,4 +103,4 @@ def markdown_report(results: Results, suites: list[Suite], plots: dict[str, str]
             parts.append(f"![{suite.title}]({plots[suite.name]})")
     if len(grid := shortfalls(tables)) > 1:
         parts += ["### Where Quietus is not ahead, or misses a target", as_markdown(grid)]
-    return "\n\n".join(parts)
+    return "\n\n".join(parts).replace("<=", "≤").replace(">=", "≥").replace(MISSED, "**missed**")
