@@ -52,6 +52,8 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
     quietus_modules=
     STATIC_LIBS=
     for quietus_module in ucx ucx-cma ucx-ib ucx-rdmacm; do
+        # Without this test the linker could settle for the archives of another UCX.
+        test -f "`$PKG_CONFIG --variable=libdir ucx`/libucp.a" || break
         quietus_libs=`$PKG_CONFIG --static --libs $quietus_module $quietus_modules libevent_core 2>/dev/null` || continue
         QUIETUS_IF_LINKS_STATICALLY([$quietus_libs],
             [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS=$quietus_libs])

@@ -1,0 +1,15 @@
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = quietus.pc
+cmakedir = $(libdir)/cmake/Quietus
+cmake_DATA = QuietusConfig.cmake QuietusConfigVersion.cmake
+
+$(pkgconfig_DATA) $(cmake_DATA): %: packaging/%.in config.status
+	$(AM_V_GEN)$(fill_template) $< >$@
+
+deb: stage
+	$(srcdir)/packaging/make-deb stage $(VERSION)
+
+CLEANFILES += $(pkgconfig_DATA) $(cmake_DATA) quietus_*.deb
+EXTRA_DIST += packaging/make-deb packaging/quietus.pc.in packaging/QuietusConfig.cmake.in \
+	packaging/QuietusConfigVersion.cmake.in
+PHONY += deb

@@ -32,7 +32,7 @@ stage-atexit: stage $(if $(atexit_sources),atexit/libquietus.la)
 	$(AM_V_at)test -z "$(atexit_sources)" || cp -p atexit/.libs/$(shared_library) atexit/.libs/libquietus.a $@/lib
 
 run_pytest = cd $(srcdir) && env -u MAKEFLAGS -u MAKELEVEL PYTHONDONTWRITEBYTECODE=1 \
-	QUIETUS_BUILD_DIR="$(abs_builddir)" QUIETUS_SANITIZER=$(SANITIZER) \
+	QUIETUS_BUILD_DIR="$(abs_builddir)" QUIETUS_SANITIZER=$(SANITIZER) QUIETUS_STATIC=$(if $(STATIC_LIBS),yes,no) \
 	$(PYTHON) -m pytest -o cache_dir="$(abs_builddir)/pytest-cache" -n $(TEST_JOBS)
 
 check-local: stage-atexit $(wanted_unit_tests)

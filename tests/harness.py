@@ -26,6 +26,7 @@ BUILD_DIR = Path(os.environ.get("QUIETUS_BUILD_DIR", ROOT / "build"))
 PREFIX = BUILD_DIR / "stage"
 ATEXIT_PREFIX = BUILD_DIR / "stage-atexit"  # the same, built as for a C library without on_exit
 SANITIZER = os.environ.get("QUIETUS_SANITIZER", "")  # "", "address" or "thread"
+LINKS_STATICALLY = os.environ.get("QUIETUS_STATIC") != "no"
 
 _SM = {"SHMEM_DIRECT": "off", "UCX_TLS": "sm,self"}
 _TCP = {"SHMEM_DIRECT": "off", "UCX_TLS": "tcp,self"}
@@ -182,6 +183,10 @@ def build(source: Path | str, *flags: Word, prefix: Path = PREFIX, env: Settings
     __tracebackhide__ = True
     source = ROOT / source
     wrapper = prefix / "bin" / _WRAPPERS[source.suffix.lower()]
+    if wrapper.name == "oshfort" and not wrapper.exists():
+        pytest.skip("built without Fortran")
+    if "-static" in flags and (SANITIZER or not LINKS_STATICALLY):
+        pytest.skip("this build cannot link fully static programs")
     warnings = [] if wrapper.name == "oshfort" else ["-Wall", "-Wextra", "-Werror"]
     command = [str(word) for word in (wrapper, "-O2", "-g", *warnings, f"-I{TESTS}/programs", source, *flags)]
 

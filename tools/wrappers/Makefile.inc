@@ -10,16 +10,24 @@ fill_template = sed \
 	-e "s|[@]STATIC_LIBS@|$(strip $(STATIC_LIBS))|g" \
 	-e "s|[@]BIN_TO_LIB@|$(call relative,$(bindir),$(libdir))|g" \
 	-e "s|[@]BIN_TO_INCLUDE@|$(call relative,$(bindir),$(shmemincludedir))|g" \
+	-e "s|[@]LIB_TO_BIN@|$(call relative,$(libdir),$(bindir))|g" \
 	-e "s|[@]LIB_TO_PREFIX@|$(call relative,$(libdir),$(prefix))|g" \
 	-e "s|[@]LIB_TO_INCLUDE@|$(call relative,$(libdir),$(shmemincludedir))|g"
 
 bin_SCRIPTS += oshcc oshc++
+dist_man_MANS += tools/wrappers/oshcc.1
+man_MANS += oshc++.1
 if HAVE_FORTRAN
 bin_SCRIPTS += oshfort
+man_MANS += oshfort.1
 endif
 
 oshcc oshc++ oshfort: tools/wrappers/wrapper.in config.status
 	$(AM_V_GEN)$(fill_template) $< >$@ && chmod +x $@
 
-CLEANFILES += oshcc oshc++ oshfort
+# Copies, since a reference to man1/oshcc.1 could lead to Open MPI's page.
+oshc++.1 oshfort.1: tools/wrappers/oshcc.1
+	$(AM_V_GEN)cat $< >$@
+
+CLEANFILES += oshcc oshc++ oshfort oshc++.1 oshfort.1
 EXTRA_DIST += tools/wrappers/wrapper.in
