@@ -25,7 +25,7 @@ libcore_la_SOURCES =
 unit_tests_SOURCES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE .clang-format .clang-tidy .flake8 scripts
+EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
 # Tools link libcommon, and the unit tests both halves. With the tag, libtool compiles each source once, as PIC.
