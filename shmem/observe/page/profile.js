@@ -22,7 +22,8 @@ function scaled(value, step, units) {
 
 const showTime = (ns) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 const showBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
-const showCount = (count) => count.toLocaleString("en-US");
+const showCount = (count) =>
+  count < 1e9 ? count.toLocaleString("en-US") : scaled(count / 1e9, 1000, ["billion", "trillion"]);
 const showShare = (part, whole) => `${whole ? ((100 * part) / whole).toFixed(1) : 0}%`;
 const plural = (count, noun) => `${showCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 const tableRow = (cells) => element("tr", "", ...cells.map((cell) => element("td", "", cell)));
@@ -164,6 +165,8 @@ const pesPerCell = Math.ceil(pes.length / 256);
 const side = Math.ceil(pes.length / pesPerCell);
 const cells = new Map();
 const ramp = [[253, 231, 160], [120, 198, 163], [42, 143, 189], [45, 60, 150]];
+// The busiest cells are those that stand out most from the page.
+if (matchMedia("(prefers-color-scheme: dark)").matches) ramp.reverse();
 
 function colour(fraction) {
   const position = fraction * (ramp.length - 1);
@@ -216,6 +219,8 @@ function setUpTraffic() {
     ? "Puts, gets, atomics and signals, without collectives. An empty cell means none."
     : "No PE made a put, a get or an atomic.";
   document.body.style.setProperty("--map-width", `${side * Math.min(Math.floor(640 / side), side > 4 ? 48 : 80)}px`);
+  document.body.style.setProperty("--cell", `${100 / side}%`);
+  byId("plot").classList.toggle("ruled", side <= 32);
   byId("scale").style.background = `linear-gradient(to right, ${ramp.map((rgb) => `rgb(${rgb})`)})`;
   drawPeAxis("target-axis", "left", side * pesPerCell);
   drawPeAxis("caller-axis", "top", side * pesPerCell);
