@@ -147,9 +147,9 @@ def test_moved_to_a_prefix_with_a_space_and_called_through_a_link(tmp_path):
 
 
 def test_open_mpis_header_never_replaces_ours():
-    theirs = succeed("mpicc.openmpi", "--showme:compile").split()
-    for flags, compiler in ((theirs, "gcc"), ([], "mpicc.openmpi")):
-        headers = succeed(OSHCC, *flags, "-M", HERE / "neighbour.c", env={"OSHMEM_CC": compiler})
+    theirs = succeed("mpicc.openmpi", "--showme:compile")
+    for flags, compiler in ((theirs, "gcc"), ("", "mpicc.openmpi")):
+        headers = succeed(OSHCC, *flags.split(), "-M", HERE / "neighbour.c", env={"OSHMEM_CC": compiler})
         assert "quietus-shmem/shmem.h" in headers and "openmpi" not in headers
 
 
