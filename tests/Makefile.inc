@@ -10,7 +10,7 @@ nodist_EXTRA_unit_tests_SOURCES = link_tests_as_cxx.cpp
 unit_tests_LDADD = libcore.la libcommon.la $(GTEST_LIBS)
 
 # A run that names only other directories need not wait for the unit tests to compile.
-selected_tests = $(filter tests/%,$(TESTS_ARGS))
+selected_tests = $(filter tests/% bench%,$(TESTS_ARGS))
 wanted_unit_tests = $(if $(selected_tests),$(if $(filter tests/unit% tests/,$(selected_tests)),unit_tests),unit_tests)
 
 stage: all
