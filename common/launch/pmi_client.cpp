@@ -25,13 +25,15 @@ std::optional<int> integer_field(const std::optional<pmi::Line>& line, std::stri
     return line ? pmi::to_integer(line->field(name).value_or("")) : std::nullopt;
 }
 
-// Slurm never answers a second `init` on one connection.
-bool mpi_has_greeted_slurm() {
-    if (getenv("SLURM_STEP_ID") == nullptr) return false;
-    const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "MPI_Initialized"));
-    int initialized = 0;
-    return ask != nullptr && ask(&initialized) == 0 && initialized != 0;
+// Asks MPI_Initialized or MPI_Finalized, if the program has an MPI.
+bool mpi_says(const char* query) {
+    const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, query));
+    int answer = 0;
+    return ask != nullptr && ask(&answer) == 0 && answer != 0;
 }
+
+// Slurm never answers a second `init` on one connection.
+bool mpi_has_greeted_slurm() { return getenv("SLURM_STEP_ID") != nullptr && mpi_says("MPI_Initialized"); }
 
 class PmiClient final : public ProcessManager {
 public:
@@ -127,6 +129,8 @@ public:
 
     void finalize() override {
         if (getpid() != owner_ || ended_.exchange(true)) return;
+        // The connection is then MPI's to close. If it never does, the launcher must not take the exit for a good one.
+        if (mpi_says("MPI_Initialized") && !mpi_says("MPI_Finalized")) return;
         const Deadline deadline(farewell_limit_ms);
         // Another thread may be waiting for a reply, and then the reading is left to it.
         if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {

@@ -15,6 +15,7 @@
 
 #include "common/launch/clients.h"
 #include "common/launch/deadline.h"
+#include "config.h"
 
 namespace quietus {
 namespace {
@@ -80,8 +81,9 @@ struct Library {
     // Everything is looked up in the global scope, where MPI finds it too: the two must share one count of inits.
     std::string load() {
         if (is_fully_static()) return "a fully static program cannot load PMIx, which this launcher needs";
-        if (dlsym(RTLD_DEFAULT, "PMIx_Init") == nullptr &&
-            dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE) == nullptr) {
+        constexpr int flags = RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE;
+        if (dlsym(RTLD_DEFAULT, "PMIx_Init") == nullptr && dlopen("libpmix.so.2", flags) == nullptr &&
+            dlopen(PMIX_LIBRARY_DIR "/libpmix.so.2", flags) == nullptr) {
             return std::string("this launcher needs PMIx, which is not installed or not on LD_LIBRARY_PATH (") +
                    dlerror() + ")";
         }
@@ -165,7 +167,6 @@ public:
         latest_fence.store(fence_word(number, FenceState::pending));
         pmix_status_t status = uncommitted_.exchange(false) ? pmix_.commit() : PMIX_SUCCESS;
         if (status == PMIX_SUCCESS) {
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): a number, so that the callback has no memory to outlive
             void* tag = reinterpret_cast<void*>(uintptr_t{number});
             status = pmix_.fence_nb(&everyone_, 1, &collect_data_, 1, on_fence_end, tag);
         }

@@ -1,0 +1,136 @@
+// The supervisor's side of each PE's two sockets: PMI-1, and the control channel.
+//
+// A control packet is one word, or a word, a space and text. A PE sends `started` when init begins, `finalized` when
+// teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
+// for shmem_global_exit, and `at TEXT` in answer to oshrun's `where`.
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "tools/oshrun/job.h"
+
+namespace quietus::oshrun {
+namespace {
+
+constexpr double answer_limit_seconds = 2;
+constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+
+using Packet = std::array<char, 4096>;
+
+// Empty when there is nothing to read. Closes the channel at its end.
+std::string_view receive(Channel& channel, Packet& packet) {
+    if (!channel.is_open()) return {};
+    ssize_t count = recv(channel.fd(), packet.data(), packet.size(), MSG_DONTWAIT);
+    // A PE that exits with a message unread resets the socket, which is reported ahead of its own last words.
+    if (count < 0 && errno == ECONNRESET) count = recv(channel.fd(), packet.data(), packet.size(), MSG_DONTWAIT);
+    if (count > 0) return {packet.data(), static_cast<size_t>(count)};
+    if (count == 0 || (errno != EAGAIN && errno != EINTR)) channel.close();
+    return {};
+}
+
+}  // namespace
+
+Job::Pe::Pe(Job& job, int pe, Spawned& spawned)
+    : number(pe),
+      pid(spawned.pid),
+      pmi(job.loop_, std::move(spawned.pmi),
+          [&job, this] {
+              job.read_pmi(*this);
+              job.check_barrier();
+          }),
+      control(job.loop_, std::move(spawned.control), [&job, this] {
+          job.read_control(*this);
+          job.report_if_answered();
+      }) {}
+
+bool Job::read_pmi(Pe& pe) {
+    Packet packet;
+    const std::string_view bytes = receive(pe.pmi, packet);
+    server_.receive(pe.number, bytes);
+    return !bytes.empty();
+}
+
+void Job::read_control(Pe& pe) {
+    Packet packet;
+    for (std::string_view text; !(text = receive(pe.control, packet)).empty();) {
+        if (text == "started") {
+            pe.progress = {pe.progress.starts + 1, true};
+        } else if (text == "finalized") {
+            pe.progress.in_library = false;
+        } else if (text == "explained") {
+            pe.progress.explained = true;
+        } else if (text == "global_exit") {
+            pe.progress.global_exit = true;
+        } else if (text.starts_with("at ")) {
+            pe.answer = text.substr(3, text.find('\n') - 3);
+        }
+    }
+}
+
+bool Job::reply(int pe, std::string_view line) {
+    const ssize_t sent = send(pe_at(pe).pmi.fd(), line.data(), line.size(), send_flags);
+    // A PE that has hung up is judged when it exits.
+    return sent < 0 ? errno != EAGAIN : static_cast<size_t>(sent) == line.size();
+}
+
+void Job::aborted(int pe, int status) {
+    if (stage_ != Stage::running) return;
+    Pe& sender = pe_at(pe);
+    read_control(sender);
+    if (sender.progress.explained) {
+        for (const Pe& other : pes_) {
+            if (!other.exited && other.number != pe && is_exiting(other.pid)) suspects_.insert(other.number);
+        }
+    }
+    apply(judge_abort(pe, sender.progress, status));
+}
+
+void Job::broke_protocol(int pe, const std::string& how) {
+    apply({1, "PE " + std::to_string(pe) + ' ' + how + " on its PMI-1 socket (PMI_FD)", 0.0});
+}
+
+void Job::ask_where() {
+    if (stage_ != Stage::running || answer_timer_.started()) return;
+    for (Pe& pe : pes_) {
+        read_control(pe);
+        pe.answer.reset();
+        constexpr std::string_view question = "where";
+        if (pe.progress.in_library) send(pe.control.fd(), question.data(), question.size(), send_flags);
+    }
+    answer_timer_.start(answer_limit_seconds);
+    report_if_answered();
+}
+
+void Job::report_if_answered() {
+    const auto owes_answer = [](const Pe& pe) { return pe.progress.in_library && !pe.exited && !pe.answer; };
+    if (answer_timer_.started() && std::none_of(pes_.begin(), pes_.end(), owes_answer)) report_where();
+}
+
+void Job::report_where() {
+    answer_timer_.cancel();
+    std::vector<std::string> places;
+    for (const Pe& pe : pes_) {
+        if (pe.exited) {
+            places.emplace_back("exited");
+        } else if (!pe.progress.in_library) {
+            places.emplace_back(pe.progress.starts == 0 ? "before shmem_init" : "after shmem_finalize");
+        } else {
+            places.push_back(pe.answer.value_or(server_.in_barrier(pe.number)
+                                                    ? "waiting for the other PEs in shmem_init or shmem_finalize"
+                                                    : "no answer (stopped, or in a debugger?)"));
+        }
+    }
+    std::array<char, 32> limit{};
+    snprintf(limit.data(), limit.size(), "%.9g", plan_.timeout.value_or(0));
+    say(timed_out_ ? std::string("timeout after ") + limit.data() + " s; this is where the PEs were:"
+                   : "this is where the PEs are:");
+    for (const std::string& line : group_alike(places)) say("  " + line);
+    if (timed_out_) {
+        status_ = status_timeout;
+        enter(Stage::lingering, 0);
+    }
+}
+
+}  // namespace quietus::oshrun

@@ -1,0 +1,153 @@
+#include "tools/oshrun/process_tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "common/launch/deadline.h"
+#include "common/launch/pmi_line.h"
+#include "tools/oshrun/system.h"
+
+namespace quietus::oshrun {
+namespace {
+
+struct ProcessStatus {
+    pid_t parent = 0;
+    unsigned flags = 0;
+};
+
+std::optional<ProcessStatus> status_of(pid_t pid) {
+    const Descriptor file(open(("/proc/" + std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 512> text{};
+    if (!file || read(file.get(), text.data(), text.size() - 1) <= 0) return std::nullopt;
+    const char* after_name = strrchr(text.data(), ')');
+    ProcessStatus status;
+    if (after_name == nullptr ||
+        sscanf(after_name, ") %*c %d %*d %*d %*d %*d %u", &status.parent, &status.flags) != 2) {
+        return std::nullopt;
+    }
+    return status;
+}
+
+// Under the /proc of another PID namespace, the numbers would be those of strangers.
+bool proc_is_ours() {
+    std::array<char, 32> self{};
+    return readlink("/proc/self", self.data(), self.size() - 1) > 0 && pmi::to_integer(self.data()) == getpid();
+}
+
+bool has_children() {
+    siginfo_t info{};
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void kill_descendants() {
+    constexpr int limit_ms = 5000;
+    for (const Deadline deadline(limit_ms); has_children() && !deadline.passed(); poll(nullptr, 0, 10)) {
+        for (const pid_t pid : descendants()) kill(pid, SIGKILL);
+        while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    }
+}
+
+SignalSetup block_signals() {
+    SignalSetup setup{};
+    sigemptyset(&setup.handled);
+    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, orphaned_signal()}) {
+        sigaddset(&setup.handled, number);
+    }
+    struct sigaction hangup {};
+    sigaction(SIGHUP, nullptr, &hangup);
+    if (hangup.sa_handler != SIG_IGN) sigaddset(&setup.handled, SIGHUP);  // ignored under nohup
+    signal(SIGCHLD, SIG_DFL);
+
+    sigset_t blocked = setup.handled;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &setup.original);
+    return setup;
+}
+
+// A shell stops its loop or script only if the command died of the interrupt.
+void die_of_interrupt() {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+    raise(SIGINT);
+}
+
+int wait_for(pid_t supervisor, const sigset_t& handled) {
+    bool interrupted = false;
+    int status = 0;
+    for (;;) {
+        const int number = sigwaitinfo(&handled, nullptr);
+        if (number == SIGCHLD && waitpid(supervisor, &status, WNOHANG) == supervisor) break;
+        if (number > 0 && number != SIGCHLD) kill(supervisor, number);
+        interrupted = interrupted || number == SIGINT;
+    }
+    if (interrupted && WIFEXITED(status) && WEXITSTATUS(status) == status_of_signal(SIGINT)) die_of_interrupt();
+    return status;
+}
+
+}  // namespace
+
+int run_supervised(const std::function<int(const SignalSetup&)>& supervise) {
+    const SignalSetup signals = block_signals();
+    // After `helper & exec oshrun` there are children that are not the job's.
+    const bool all_are_ours = !has_children();
+    if (all_are_ours) prctl(PR_SET_CHILD_SUBREAPER, 1);
+    const pid_t self = getpid();
+    const pid_t supervisor = checked(fork(), "start a process");
+    if (supervisor == 0) {
+        // Under another name it survives `killall -9 oshrun` long enough to clean up.
+        prctl(PR_SET_NAME, "quietus-job");
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        prctl(PR_SET_PDEATHSIG, orphaned_signal());
+        exit(getppid() == self ? supervise(signals) : EXIT_FAILURE);
+    }
+
+    const int status = wait_for(supervisor, signals.handled);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return 0;
+    if (all_are_ours) kill_descendants();
+    if (WIFEXITED(status)) return WEXITSTATUS(status);
+    throw Error("the process that supervised the job was killed by signal " + std::to_string(WTERMSIG(status)),
+                status_of_signal(WTERMSIG(status)));
+}
+
+std::set<pid_t> descendants() {
+    std::set<pid_t> found;
+    DIR* proc = proc_is_ours() ? opendir("/proc") : nullptr;
+    if (proc == nullptr) return found;
+    std::map<pid_t, std::vector<pid_t>> children;
+    while (const dirent* entry = readdir(proc)) {
+        const auto pid = pmi::to_integer<pid_t>(entry->d_name);
+        if (const auto status = pid ? status_of(*pid) : std::nullopt) children[status->parent].push_back(*pid);
+    }
+    closedir(proc);
+
+    for (std::vector<pid_t> unvisited{getpid()}; !unvisited.empty();) {
+        const pid_t parent = unvisited.back();
+        unvisited.pop_back();
+        for (const pid_t child : children[parent]) {
+            if (found.insert(child).second) unvisited.push_back(child);
+        }
+    }
+    return found;
+}
+
+bool is_exiting(pid_t pid) {
+    constexpr unsigned pf_exiting = 0x4;
+    const auto status = status_of(pid);
+    return status && (status->flags & pf_exiting) != 0;
+}
+
+}  // namespace quietus::oshrun

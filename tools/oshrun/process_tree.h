@@ -1,0 +1,32 @@
+// Making sure that no process outlives the job.
+//
+// oshrun is two processes. The one that the user started only waits, and passes signals on to its child, the
+// supervisor, which runs the job. Both adopt orphans, so whichever is killed, the other finds and ends the rest.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+#include <set>
+
+namespace quietus::oshrun {
+
+// The supervisor gets this one when the process above it dies.
+inline int orphaned_signal() { return SIGRTMIN; }
+
+struct SignalSetup {
+    sigset_t handled;   // blocked in the supervisor, to be read from a signalfd
+    sigset_t original;  // the mask that the PEs should get
+};
+
+// Runs `supervise` in a child, and returns its status in the calling process.
+int run_supervised(const std::function<int(const SignalSetup&)>& supervise);
+
+// Every process below this one, as far as /proc shows them.
+std::set<pid_t> descendants();
+
+// Whether the kernel has begun to take the process down.
+bool is_exiting(pid_t pid);
+
+}  // namespace quietus::oshrun

@@ -1,0 +1,24 @@
+// Finding and executing programs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/oshrun/system.h"
+
+namespace quietus::oshrun {
+
+std::optional<std::string> find_on_path(const std::string& name);
+
+// The file that the user means: a path, a name on PATH or, as with Open MPI, one in the current directory.
+// Throws Error when there is none that can be executed.
+std::string find_program(const std::string& name);
+
+// Returns only on failure, with errno set.
+void execute(const std::string& file, const std::vector<std::string>& arguments);
+
+// Why a file that was found could not be executed.
+Error execution_error(const std::string& file, int error_number);
+
+}  // namespace quietus::oshrun

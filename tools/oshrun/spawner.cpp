@@ -1,0 +1,126 @@
+#include "tools/oshrun/spawner.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <termios.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "tools/oshrun/program.h"
+
+namespace quietus::oshrun {
+namespace {
+
+void set_number(const char* name, int value) { setenv(name, std::to_string(value).c_str(), 1); }
+
+Descriptor open_null() { return Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")); }
+
+void connect_sockets(int type, Descriptor& ours, Descriptor& theirs) {
+    std::array<int, 2> ends{};
+    checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "create a socket for a PE");
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
+}
+
+void connect_pipe(Descriptor& ours, Descriptor& theirs) {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe for a PE");
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
+}
+
+// When oshrun prints to a terminal, so must the PE, or stdio would keep its lines until a buffer is full.
+bool connect_terminal(Descriptor& ours, Descriptor& theirs) {
+    constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+    termios mode{};
+    if (tcgetattr(STDOUT_FILENO, &mode) != 0) return false;
+    ours = Descriptor(posix_openpt(flags));
+    if (!ours || unlockpt(ours.get()) != 0) return false;
+    theirs = Descriptor(ioctl(ours.get(), TIOCGPTPEER, flags));
+    if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) ioctl(theirs.get(), TIOCSWINSZ, &size);
+    mode.c_oflag &= ~static_cast<tcflag_t>(OPOST);
+    return tcsetattr(theirs.get(), TCSANOW, &mode) == 0;
+}
+
+// Returns the limit as it was.
+rlimit make_room_for(int pes) {
+    constexpr rlim_t files_per_pe = 4;
+    constexpr rlim_t other_files = 32;
+    rlimit original{};
+    getrlimit(RLIMIT_NOFILE, &original);
+    const rlim_t needed = files_per_pe * static_cast<rlim_t>(pes) + other_files;
+    if (needed > original.rlim_max) {
+        throw Error(std::to_string(pes) + " PEs need " + std::to_string(needed) +
+                    " open files, but the hard limit (ulimit -Hn) is " + std::to_string(original.rlim_max));
+    }
+    const rlimit raised{original.rlim_max, original.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+    return original;
+}
+
+}  // namespace
+
+Spawner::Spawner(const JobPlan& plan, const sigset_t& signal_mask)
+    : plan_(plan),
+      signal_mask_(signal_mask),
+      file_limit_(make_room_for(plan.pes)),
+      no_input_(open_null()),
+      pmi_number_(open_null()),
+      control_number_(open_null()) {
+    void* shared = mmap(nullptr, sizeof *execution_errno_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    checked(shared == MAP_FAILED ? -1 : 0, "map memory");
+    execution_errno_ = new (shared) std::atomic<int>(0);
+
+    // What an outer launcher has set is about oshrun, not about the PEs.
+    for (const char* name : {"PMIX_NAMESPACE", "PMIX_RANK", "PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED",
+                             "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}) {
+        unsetenv(name);
+    }
+    set_number("PMI_FD", pmi_number_.get());
+    set_number("QUIETUS_CONTROL_FD", control_number_.get());
+    set_number("PMI_SIZE", plan.pes);
+    set_number("MPI_LOCALNRANKS", plan.pes);
+}
+
+Spawner::~Spawner() { munmap(execution_errno_, sizeof *execution_errno_); }
+
+Spawned Spawner::spawn(int pe) {
+    Spawned ours{};
+    Spawned theirs{};
+    connect_sockets(SOCK_STREAM, ours.pmi, theirs.pmi);
+    connect_sockets(SOCK_SEQPACKET, ours.control, theirs.control);
+    if (!connect_terminal(ours.out, theirs.out)) connect_pipe(ours.out, theirs.out);
+    connect_pipe(ours.err, theirs.err);
+    ours.pid = checked(fork(), "start a process for a PE");
+    if (ours.pid == 0) become_pe(pe, theirs);
+    return ours;
+}
+
+void Spawner::become_pe(int pe, const Spawned& ends) const {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor_) _exit(EXIT_FAILURE);
+    if (pe != 0) dup2(no_input_.get(), STDIN_FILENO);
+    dup2(ends.out.get(), STDOUT_FILENO);
+    dup2(ends.err.get(), STDERR_FILENO);
+    dup2(ends.pmi.get(), pmi_number_.get());
+    dup2(ends.control.get(), control_number_.get());
+    set_number("PMI_RANK", pe);
+    set_number("MPI_LOCALRANKID", pe);
+    if (!plan_.cores.empty()) bind_to(plan_.cores[static_cast<size_t>(pe)]);
+    setrlimit(RLIMIT_NOFILE, &file_limit_);
+    sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
+    execute(plan_.file, plan_.command);
+    *execution_errno_ = errno;
+    _exit(status_cannot_run);
+}
+
+std::optional<Error> Spawner::failure() const {
+    if (*execution_errno_ == 0) return std::nullopt;
+    return execution_error(plan_.file, *execution_errno_);
+}
+
+}  // namespace quietus::oshrun

@@ -1,0 +1,62 @@
+// Starts the PEs of a job on this host.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <atomic>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/oshrun/binding.h"
+#include "tools/oshrun/system.h"
+
+namespace quietus::oshrun {
+
+struct JobPlan {
+    std::string file;
+    std::vector<std::string> command;
+    int pes = 1;
+    std::vector<Core> cores;  // one for each PE, or none
+    std::optional<double> timeout;
+};
+
+// oshrun's ends of what connects it to a PE.
+struct Spawned {
+    pid_t pid;
+    Descriptor pmi;
+    Descriptor control;
+    Descriptor out;
+    Descriptor err;
+};
+
+// PEs stay in oshrun's process group, so that PE 0 can read the terminal and Ctrl-Z stops the whole job.
+// To be used before any thread is started.
+class Spawner {
+public:
+    // Throws Error when the limit on open files is too low for the job.
+    Spawner(const JobPlan& plan, const sigset_t& signal_mask);
+    Spawner(Spawner&&) = delete;
+    ~Spawner();
+
+    Spawned spawn(int pe);
+    // Why PEs could not execute the program, if so. Known once such a PE has exited.
+    std::optional<Error> failure() const;
+
+private:
+    [[noreturn]] void become_pe(int pe, const Spawned& ends) const;
+
+    const JobPlan& plan_;
+    const sigset_t signal_mask_;
+    const pid_t supervisor_ = getpid();
+    rlimit file_limit_{};
+    Descriptor no_input_;
+    // Every PE gets its sockets under these two numbers, which are low and not among those that it inherits.
+    Descriptor pmi_number_;
+    Descriptor control_number_;
+    std::atomic<int>* execution_errno_ = nullptr;  // shared with the children, so that nobody waits for an exec
+};
+
+}  // namespace quietus::oshrun
