@@ -16,22 +16,24 @@
 #define QUIETUS_OVERLOAD(RESULT, GENERIC, NAME, HANDLE, ...) \
     QUIETUS_API RESULT GENERIC(HANDLE() volatile __VA_ARGS__) __asm__(#NAME);
 
+#define QUIETUS_INLINE __attribute__((__always_inline__)) inline
+
 /* std::complex is recognized by its shape, which spares every other program the cost of <complex>. */
 #define QUIETUS_COMPLEX_TEMPLATE(REAL)                                                        \
     template <template <typename> class Complex, typename = decltype(Complex<REAL>().imag()), \
               typename = char[sizeof(Complex<REAL>) == 2 * sizeof(REAL) ? 1 : -1]>
 #define QUIETUS_COMPLEX_REDUCE(NAME, TARGET, REAL)                                                                  \
     QUIETUS_COMPLEX_TEMPLATE(REAL)                                                                                  \
-    inline int NAME(shmem_team_t team, Complex<REAL>* dest, const Complex<REAL>* source, size_t nreduce) {          \
+    QUIETUS_INLINE int NAME(shmem_team_t team, Complex<REAL>* dest, const Complex<REAL>* source, size_t nreduce) {  \
         return TARGET(team, reinterpret_cast<REAL _Complex*>(dest), reinterpret_cast<const REAL _Complex*>(source), \
                       nreduce);                                                                                     \
     }
-#define QUIETUS_COMPLEX_TO_ALL(NAME, REAL)                                                                    \
-    QUIETUS_COMPLEX_TEMPLATE(REAL)                                                                            \
-    inline void NAME(Complex<REAL>* dest, const Complex<REAL>* source, int nreduce, QUIETUS_ACTIVE_SET,       \
-                     Complex<REAL>* pWrk, long* pSync) {                                                      \
-        NAME(reinterpret_cast<REAL _Complex*>(dest), reinterpret_cast<const REAL _Complex*>(source), nreduce, \
-             PE_start, logPE_stride, PE_size, reinterpret_cast<REAL _Complex*>(pWrk), pSync);                 \
+#define QUIETUS_COMPLEX_TO_ALL(NAME, REAL)                                                                      \
+    QUIETUS_COMPLEX_TEMPLATE(REAL)                                                                              \
+    QUIETUS_INLINE void NAME(Complex<REAL>* dest, const Complex<REAL>* source, int nreduce, QUIETUS_ACTIVE_SET, \
+                     Complex<REAL>* pWrk, long* pSync) {                                                        \
+        NAME(reinterpret_cast<REAL _Complex*>(dest), reinterpret_cast<const REAL _Complex*>(source), nreduce,   \
+             PE_start, logPE_stride, PE_size, reinterpret_cast<REAL _Complex*>(pWrk), pSync);                   \
     }
 #define QUIETUS_COMPLEX_REDUCES(N, OP, REAL)                   \
     QUIETUS_COMPLEX_REDUCE(shmem_##N##OP, shmem_##N##OP, REAL) \
