@@ -1,0 +1,40 @@
+"""The C functions that the library must export, from a list that owes nothing to its headers."""
+
+import csv
+import re
+from pathlib import Path
+
+HERE = Path(__file__).parent
+
+
+def _specified() -> dict[str, str]:
+    with open(HERE / "api-1.6.tsv", newline="") as table:
+        return {row["name"]: row["prototype"] for row in csv.DictReader(table, delimiter="\t")}
+
+
+def _extras(specified: dict[str, str]) -> dict[str, str]:
+    """What existing programs call beyond the specification."""
+    extras = {"shmemx_wtime": "double shmemx_wtime(void);"}
+    families = [
+        ("(wait_until|test)_(all|any|some).*", {"short": "short", "ushort": "unsigned short"}),
+        ("fetch|set|swap|cswap|finc|inc|fadd|add",
+         {"uint": "unsigned int", "ulong": "unsigned long", "ulonglong": "unsigned long long"}),
+    ]
+    for operations, types in families:
+        for name, prototype in specified.items():
+            if re.fullmatch(f"shmem_longlong_({operations})", name):
+                for typename, ctype in types.items():
+                    extras[name.replace("longlong", typename)] = (
+                        prototype.replace("long long", ctype).replace("_longlong_", f"_{typename}_"))
+    return extras
+
+
+SPECIFIED = _specified()
+PROTOTYPES = SPECIFIED | _extras(SPECIFIED)
+NAMES = set(PROTOTYPES)
+TWINS = {"p" + name for name in NAMES}
+
+
+def declaration(name: str, as_name: str) -> str:
+    """The prototype of `name` under another name, in parentheses so that no generic expands."""
+    return PROTOTYPES[name].replace(f"{name}(", f"({as_name})(").rstrip(";")

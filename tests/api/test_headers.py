@@ -1,0 +1,67 @@
+"""The public headers, as compilers see them."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from api_jobs import HERE
+from api_list import NAMES, TWINS, declaration
+from harness import PREFIX
+
+STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wundef", "-Wshadow", "-Werror"]
+DIALECTS = ["c99", "c11", "c17", "c++11", "c++14", "c++17", "c++20"]
+
+
+def compile_text(compiler, dialect, text, *flags):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    language = "c++" if "++" in dialect else "c"
+    command = [compiler, "-x", language, f"-std={dialect}", f"-I{PREFIX}/include/quietus-shmem", *STRICT, *flags, "-"]
+    return subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
+
+
+def check_compiles(compiler, dialect, text, *flags):
+    result = compile_text(compiler, dialect, text, "-S", "-o-", *flags)
+    assert (result.returncode, result.stderr[:4000]) == (0, "")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_strict_dialects(compiler, dialect):
+    check_compiles(compiler, dialect, (HERE / "headers.c").read_text())
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_inside_extern_c(compiler):
+    check_compiles(compiler, "c++11", (HERE / "headers.c").read_text(), "-DINSIDE_EXTERN_C")
+
+
+@pytest.mark.parametrize("header", ["shmem.h", "shmemx.h", "pshmem.h", "mpp/shmem.h", "mpp/shmemx.h", "mpp/pshmem.h"])
+def test_each_header_stands_alone(header):
+    check_compiles("gcc", "c99", f"#include <{header}>\nint main(void) {{ return shmem_my_pe(); }}\n")
+
+
+def test_prototypes_agree_with_the_list():
+    redeclared = "".join(f"{declaration(name, name)};\n{declaration(name, 'p' + name)};\n" for name in NAMES)
+    check_compiles("gcc", "c11", "#include <pshmem.h>\n" + redeclared)
+
+
+def test_exactly_the_listed_functions_are_declared():
+    expanded = compile_text("gcc", "c99", "#include <pshmem.h>\n", "-E", "-P").stdout
+    declared = re.findall(r'__visibility__\("default"\)[^;]*?(\w+)\([^()]*\);', expanded)
+    assert sorted(declared) == sorted(NAMES | TWINS)
+
+
+@pytest.mark.parametrize("dialect", ["c11", "c++11"])
+def test_a_generic_refuses_a_type_that_has_no_routine(dialect):
+    text = "#include <shmem.h>\nvoid add(TYPE* cell) { shmem_atomic_add(cell, 1, 0); }\n"
+    check_compiles("gcc", dialect, text, "-DTYPE=int")
+    assert compile_text("gcc", dialect, text, "-fsyntax-only", "-DTYPE=short").returncode != 0
+
+
+@pytest.mark.parametrize("dialect", ["c11", "c++11"])
+def test_generics_can_be_left_out(dialect):
+    text = "#include <shmem.h>\nint shmem_put;\nint shmem_add(int a, int b) { return a + b; }\n"
+    check_compiles("gcc", dialect, text, "-DQUIETUS_NO_GENERICS")
