@@ -17,7 +17,7 @@ static long never_set;
 static inline void random_delay(unsigned point) {
     const char* seed = getenv("DELAY_SEED");
     if (!seed) return;
-    unsigned state = (unsigned)strtoul(seed, NULL, 10) * 7919U + point * 104729U + (unsigned)me * 1299709U;
+    unsigned state = (unsigned)atoi(seed) * 7919U + point * 104729U + (unsigned)me * 1299709U;
     unsigned longest_us = 1U << (rand_r(&state) % 16);
     usleep((unsigned)rand_r(&state) % longest_us);
 }
@@ -67,7 +67,7 @@ static inline void let_others_block(void) {
 
 static inline pthread_t spawn(void* (*body)(void*), void* argument) {
     pthread_t thread = 0;
-    CHECK(pthread_create(&thread, NULL, body, argument) == 0);
+    CHECK(pthread_create(&thread, NULL, body, argument) == 0);  // NOLINT(modernize-use-nullptr): C too
     return thread;
 }
 

@@ -33,7 +33,7 @@ def check_traps(places, status, **keywords):
         if place[1] == "mistake":  # the job was already ending
             right = is_failure(result.status) and "shmem_long_p" in result.err
         elif status == 0:
-            right = is_failure(result.status) and re.search("quietus: PE 2: .*exit", result.err)
+            right = is_failure(result.status) and bool(re.search("quietus: PE 2: .*exit", result.err))
         else:
             right = result.status == status
         return "" if right and "trapped" in result.out else f"{place}: {result!r}"

@@ -20,7 +20,8 @@ ORDERS = [
 
 
 def expected_lines(order):
-    running, lines = set(), []
+    running: set[str] = set()
+    lines = []
     for step in order:
         running ^= {"mpi" if step.startswith("MPI") else "shmem"}
         lines += [f"{library} {PES * (PES + 1) // 2}" for library in running]

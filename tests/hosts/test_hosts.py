@@ -24,8 +24,12 @@ LAYOUTS = {
     "uneven-block": [1, 1, 1, 2, 3, 3],
     "uneven-round-robin": [1, 2, 3, 1, 2],
 }
-MODES = {"batched": {}, "native": {"SHMEM_BATCH": "off"}, "ucx-atomics": {"SHMEM_ATOMICS": "ucx"},
-         "mixed": {"SHMEM_DIRECT": "heap"}}
+MODES: dict[str, dict[str, str]] = {
+    "batched": {},
+    "native": {"SHMEM_BATCH": "off"},
+    "ucx-atomics": {"SHMEM_ATOMICS": "ucx"},
+    "mixed": {"SHMEM_DIRECT": "heap"},
+}
 
 
 @pytest.fixture
@@ -122,7 +126,7 @@ VICTIM = LAYOUTS["uneven-block"].index(2)
 
 @contextlib.contextmanager
 def lingering(cluster, activity, *wrapper, mode="batched"):
-    env = {"SHMEM_PEER_TIMEOUT": PEER_TIMEOUT, **MODES[mode]}
+    env = {"SHMEM_PEER_TIMEOUT": str(PEER_TIMEOUT), **MODES[mode]}
     with start(cluster, "uneven-block", *wrapper, lingers(), activity, env=env) as job:
         pids = wait_until_ready(job, len(LAYOUTS["uneven-block"]))
         time.sleep(0.3)
