@@ -59,6 +59,7 @@ EXTRA_DIST += shmem/startup.c
 
 # Installed by hand: libtool cannot take a prefix with a space, and its .la file would leak our dependencies
 # into every libtool project that links Quietus.
+INSTALL_PROGRAM_ENV = $(srcdir)/scripts/without-libtool
 install-exec-local: libquietus.la
 	$(MKDIR_P) "$(DESTDIR)$(libdir)"
 	$(INSTALL) .libs/$(shared_library) "$(DESTDIR)$(libdir)"

@@ -14,8 +14,7 @@ selected_tests = $(filter tests/% bench%,$(TESTS_ARGS))
 wanted_unit_tests = $(if $(selected_tests),$(if $(filter tests/unit% tests/,$(selected_tests)),unit_tests),unit_tests)
 
 stage: all
-	$(AM_V_GEN)$(MAKE) -s install-am DESTDIR="$(abs_builddir)/stage-root" INSTALL="$(INSTALL) -C" \
-		LIBTOOLFLAGS=--silent >/dev/null
+	$(AM_V_GEN)$(MAKE) -s install-am DESTDIR="$(abs_builddir)/stage-root" INSTALL="$(INSTALL) -C" >/dev/null
 	$(AM_V_at)ln -sfn "stage-root$(prefix)" stage
 
 # A second installation whose library finalizes from atexit. Only one source differs.

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT, run
+from harness import BUILD_DIR, ROOT, run
 from toolchain import succeed
 
 
@@ -28,3 +28,12 @@ def test_a_compiler_without_cxx20_is_named(tmp_path):
 def test_bootstrap_explains_itself(arguments):
     result = run(ROOT / "bootstrap", *arguments, launcher="none")
     assert result.status == 2 and result.err.startswith("usage: ./bootstrap demo|test")
+
+
+def test_install_into_a_directory_with_a_space_and_uninstall(tmp_path):
+    destination = tmp_path / "my root"
+    succeed("make", "-C", BUILD_DIR, "install-am", f"DESTDIR={destination}")
+    installed = {file.name for file in destination.rglob("*")}
+    assert {"oshrun", "oshcc", "libquietus.so", "startup.o", "shmem.h"} <= installed
+    succeed("make", "-C", BUILD_DIR, "uninstall", f"DESTDIR={destination}")
+    assert [file for file in destination.rglob("*") if not file.is_dir()] == []
