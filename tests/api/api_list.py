@@ -18,7 +18,8 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
     families = [
         ("(wait_until|test)_(all|any|some).*", {"short": "short", "ushort": "unsigned short"}),
         ("fetch|set|swap|cswap|finc|inc|fadd|add",
-         {"uint": "unsigned int", "ulong": "unsigned long", "ulonglong": "unsigned long long"}),
+         {"uint": "unsigned int", "ulong": "unsigned long", "ulonglong": "unsigned long long"}
+         | {name: f"{name}_t" for name in ["int32", "int64", "uint32", "uint64", "size", "ptrdiff"]}),
     ]
     for operations, types in families:
         for name, prototype in specified.items():

@@ -33,7 +33,8 @@ static inline void* symmetric_zeros(size_t bytes) {
 // The world's PEs numbered backwards, so that a routine which ignores its team or context gives a wrong answer.
 static inline shmem_team_t reversed_world(void) {
     shmem_team_t team = SHMEM_TEAM_INVALID;
-    CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, npes, NULL, 0, &team) == 0);
+    const shmem_team_config_t config = {0};
+    CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, npes, &config, 0, &team) == 0);
     return team;
 }
 

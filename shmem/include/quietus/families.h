@@ -149,18 +149,18 @@
 #define QUIETUS_ARITH_TO_ALL_FAMILY(D, N, T) QUIETUS_TO_ALL(D, N##_sum_to_all, T) QUIETUS_TO_ALL(D, N##_prod_to_all, T)
 
 /* The families that have generic names. ROWS is QUIETUS_EVERY or QUIETUS_DISTINCT. */
-#define QUIETUS_GENERIC_FAMILIES(D, ROWS)                             \
-    ROWS##_RMA(QUIETUS_RMA_FAMILY, D)                                 \
-    ROWS##_EXTENDED_AMO(QUIETUS_EXTENDED_AMO_FAMILY, D)               \
-    ROWS##_AMO(QUIETUS_AMO_FAMILY, D)                                 \
-    ROWS##_BITWISE_AMO(QUIETUS_BITWISE_AMO_FAMILY, D)                 \
-    ROWS##_SYNC(QUIETUS_SYNC_FAMILY, D)                               \
-    ROWS##_RMA(QUIETUS_COLLECTIVE_FAMILY, D)                          \
-    ROWS##_BITWISE_REDUCE(QUIETUS_BITWISE_REDUCE_FAMILY, D)           \
-    ROWS##_RMA(QUIETUS_MINMAX_REDUCE_FAMILY, D)                       \
-    ROWS##_ARITH_REDUCE(QUIETUS_ARITH_REDUCE_FAMILY, D)               \
-    QUIETUS_DISTINCT_EXTENDED_AMO(QUIETUS_OLD_EXTENDED_AMO_FAMILY, D) \
-    QUIETUS_DISTINCT_AMO(QUIETUS_OLD_AMO_FAMILY, D)
+#define QUIETUS_GENERIC_FAMILIES(D, ROWS)                   \
+    ROWS##_RMA(QUIETUS_RMA_FAMILY, D)                       \
+    ROWS##_EXTENDED_AMO(QUIETUS_EXTENDED_AMO_FAMILY, D)     \
+    ROWS##_AMO(QUIETUS_AMO_FAMILY, D)                       \
+    ROWS##_BITWISE_AMO(QUIETUS_BITWISE_AMO_FAMILY, D)       \
+    ROWS##_SYNC(QUIETUS_SYNC_FAMILY, D)                     \
+    ROWS##_RMA(QUIETUS_COLLECTIVE_FAMILY, D)                \
+    ROWS##_BITWISE_REDUCE(QUIETUS_BITWISE_REDUCE_FAMILY, D) \
+    ROWS##_RMA(QUIETUS_MINMAX_REDUCE_FAMILY, D)             \
+    ROWS##_ARITH_REDUCE(QUIETUS_ARITH_REDUCE_FAMILY, D)     \
+    ROWS##_EXTENDED_AMO(QUIETUS_OLD_EXTENDED_AMO_FAMILY, D) \
+    ROWS##_AMO(QUIETUS_OLD_AMO_FAMILY, D)
 
 /* clang-format on */
 
