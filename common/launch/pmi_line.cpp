@@ -22,7 +22,8 @@ std::optional<Line> Line::parse(std::string_view text) {
         const size_t end = std::min(text.find(' ', start), text.size());
         const std::string_view word = text.substr(start, end - start);
         const size_t equals = word.find('=');
-        if (equals != std::string_view::npos && equals > 0 && !line.field(word.substr(0, equals))) {
+        if (equals != std::string_view::npos && equals > 0) {
+            if (line.field(word.substr(0, equals))) return std::nullopt;
             line.fields_.emplace_back(word.substr(0, equals), word.substr(equals + 1));
         } else if (!line.fields_.empty() && is_free_text(line.fields_.back().first)) {
             line.fields_.back().second += text.substr(previous_end, end - previous_end);

@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
     if (strcmp(mode, "straggle") == 0) {
         printf("%d %d\n", me, (int)getpid());
         fflush(stdout);
-        while (last) pause();
+        if (last) pause();
     }
     shmem_barrier_all();
     shmem_finalize();

@@ -41,6 +41,7 @@ TEST(PmiLine, RefusesWhatIsMalformed) {
     for (const char* text : {"", " ", "cmd", "cmd=", "=x", "rc=0 cmd=x", "cmd=x stray", "cmd=x a=1 a=2", "cmd=x\r"}) {
         EXPECT_FALSE(Line::parse(text)) << text;
     }
+    EXPECT_FALSE(Line::parse("cmd=put key=k value=v key=k"));
     EXPECT_FALSE(Line::parse(std::string("cmd=a\0b", 7)));
     EXPECT_TRUE(Line::parse("cmd=" + std::string(pmi::max_line - 4, 'x')));
     EXPECT_FALSE(Line::parse("cmd=" + std::string(pmi::max_line - 3, 'x')));

@@ -72,8 +72,9 @@ def test_binding_is_carried_over(launcher, binding, remote_shell):
     cpus = os.sched_getaffinity(0)
     if len(cpus) != os.cpu_count() or len(run(OSHRUN, "echo", launcher="none").out) < 2:
         pytest.skip("needs two cores, and all of the machine")
+    remote_shell.update(OMPI_MCA_rtc=None, OMP_NUM_THREADS=None)
     result = run("nproc", pes=1, options=["--launcher", launcher, "--bind-to", binding, "-H", "127.0.0.2"],
-                 env={**remote_shell, "OMPI_MCA_rtc": None, "OMP_NUM_THREADS": None})
+                 env=remote_shell)
     assert result.status == 0 and (int(result.out) < len(cpus)) == (binding == "core"), result
 
 

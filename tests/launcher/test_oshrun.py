@@ -197,7 +197,7 @@ def test_a_mistake_of_every_pe_is_printed_a_few_times():
 @both_paths
 def test_sigusr1_says_where_every_pe_is(path):
     with start(job_program(), "straggle", pes=4, path=path) as job:
-        pids = dict(map(int, line.split()) for line in await_lines(lambda: job.out, 4))
+        pids = [int(line.split()[1]) for line in sorted(await_lines(lambda: job.out, 4))]
         time.sleep(0.3)
         os.kill(pids[1], signal.SIGSTOP)
         job.process.send_signal(signal.SIGUSR1)

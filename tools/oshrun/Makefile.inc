@@ -36,3 +36,6 @@ oshrun_SOURCES = \
     tools/oshrun/system.h \
     tools/oshrun/verdict.h
 oshrun_LDADD = libcommon.la $(HWLOC_LIBS) $(LIBEVENT_LIBS)
+# Loading the shared C++ library would add about a millisecond to every job.
+cxx_archive = $(if $(SANITIZER),,$(filter /%,$(shell $(CXX) -print-file-name=libstdc++.a)))
+oshrun_LDFLAGS = $(if $(cxx_archive),-Xcompiler -static-libstdc++ -Xcompiler -static-libgcc)

@@ -12,6 +12,14 @@ namespace {
 
 using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
+// The CPU set that the process has already reflects its cgroup, which hwloc therefore need not read.
+#if HWLOC_API_VERSION >= 0x00020800
+constexpr unsigned long discovery_flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_NO_DISTANCES |
+                                          HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+#else
+constexpr unsigned long discovery_flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#endif
+
 // Only processors are discovered. Plug-ins, devices and the x86 back end, which visits every CPU, would take longer
 // than all the rest of a short job.
 Topology load_processors() {
@@ -25,6 +33,7 @@ Topology load_processors() {
     if (!topology) return topology;
 
     hwloc_topology_set_components(created, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    hwloc_topology_set_flags(created, discovery_flags);
     hwloc_topology_set_all_types_filter(created, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_type_filter(created, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(created, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
