@@ -20,6 +20,7 @@ struct Settings {
     bool debug = false;
     DirectMode direct = DirectMode::on;
     BatchMode batch = BatchMode::automatic;
+    BatchMode relay = BatchMode::automatic;
     AtomicsMode atomics = AtomicsMode::automatic;
     int max_workers = 8;
     bool check = false;

@@ -104,12 +104,13 @@ TEST(Settings, SwitchesTakeEverySpellingInAnyCase) {
         const bool on = round % 2 == 1;
         const auto [settings, error, warnings] =
             read({"SHMEM_CHECK=" + word, "SHMEM_DEADLOCK=" + word, "SHMEM_DIRECT=" + word, "SHMEM_BATCH=" + word,
-                  "SHMEM_TRACE=" + word, "SHMEM_PROFILE=" + word});
+                  "SHMEM_TRACE=" + word, "SHMEM_PROFILE=" + word, "SHMEM_RELAY=" + word});
         ASSERT_EQ(error, "");
         ASSERT_EQ(settings.check, on);
         ASSERT_EQ(settings.deadlock, on);
         ASSERT_EQ(settings.direct, on ? DirectMode::on : DirectMode::off);
         ASSERT_EQ(settings.batch, on ? BatchMode::on : BatchMode::off);
+        ASSERT_EQ(settings.relay, settings.batch);
         ASSERT_EQ(settings.trace, on ? "on" : "");
         ASSERT_EQ(settings.profile, on ? "quietus-profile.html" : "");
     }
