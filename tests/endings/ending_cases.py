@@ -82,6 +82,8 @@ THREAD_EXITS = _table("thread_exits.c", {
     "thread_exits_while_main_sleeps": {},
     "thread_exits_while_main_waits": {},
     "thread_exits_after_main_is_gone": {},
+    "last_thread_returns": {},
+    "pthread_exit_after_finalize": {},
     "thread_fails_while_main_waits": dict(status=3),
     "two_threads_exit_at_once": {},
     "threads_exit_during_teardown": {},

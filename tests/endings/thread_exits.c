@@ -28,6 +28,14 @@ static void thread_exits_while_main_sleeps(void) { threaded_init(), spawn(exit0_
 static void thread_exits_while_main_waits(void) { threaded_init(), spawn(exit0_soon, NULL), wait_forever(); }
 static void thread_exits_after_main_is_gone(void) { threaded_init(), spawn(exit0_soon, NULL), pthread_exit(NULL); }
 
+/* POSIX ends the process when its last thread returns, but the library has threads too. */
+static void* work_and_return(void* unused) {
+    if (me == 0) read_from_all_late();
+    return unused;
+}
+static void last_thread_returns(void) { threaded_init(), spawn(work_and_return, NULL), pthread_exit(NULL); }
+static void pthread_exit_after_finalize(void) { init(), say_done(0), shmem_finalize(), pthread_exit(NULL); }
+
 static void thread_fails_while_main_waits(void) {
     threaded_init();
     if (me == last) spawn(exit3_soon, NULL);
@@ -220,6 +228,8 @@ static const struct Case cases[] = {
     CASE(thread_exits_while_main_sleeps),
     CASE(thread_exits_while_main_waits),
     CASE(thread_exits_after_main_is_gone),
+    CASE(last_thread_returns),
+    CASE(pthread_exit_after_finalize),
     CASE(thread_fails_while_main_waits),
     CASE(two_threads_exit_at_once),
     CASE(threads_exit_during_teardown),

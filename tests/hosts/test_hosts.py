@@ -28,6 +28,7 @@ MODES: dict[str, dict[str, str]] = {
     "batched": {},
     "native": {"SHMEM_BATCH": "off"},
     "ucx-atomics": {"SHMEM_ATOMICS": "ucx"},
+    "relayed": {"SHMEM_RELAY": "on"},
     "mixed": {"SHMEM_DIRECT": "heap"},
 }
 
@@ -93,13 +94,14 @@ def layouts_and_modes(*default):
 
 
 @layouts_and_modes(("2x2-block", "batched"), ("uneven-round-robin", "batched"), ("2x2-round-robin", "native"),
-                   ("2x2-block", "ucx-atomics"))
+                   ("2x2-block", "ucx-atomics"), ("uneven-block", "relayed"))
 def test_memory_model(cluster, layout, mode):
     result = run(cluster, layout, build(TESTS / "api/model.c"), env=MODES[mode], limit=120)
     assert (result.status, result.err) == (0, ""), result
 
 
-@layouts_and_modes(("2x2-round-robin", "batched"), ("uneven-block", "batched"), ("uneven-round-robin", "native"))
+@layouts_and_modes(("2x2-round-robin", "batched"), ("uneven-block", "batched"), ("uneven-round-robin", "native"),
+                   ("2x2-block", "relayed"))
 def test_collectives(cluster, layout, mode):
     result = run(cluster, layout, build(TESTS / "api/collectives.c"), env=MODES[mode], limit=120)
     assert (result.status, result.err) == (0, ""), result
