@@ -1,0 +1,29 @@
+// The waiting policy: spin briefly, then yield, and at last sleep in short spells.
+#pragma once
+
+#include <cstdint>
+
+namespace quietus {
+
+class Backoff {
+public:
+    explicit Backoff(unsigned spins) : spins_(spins) {}
+
+    void restart() {
+        polls_ = 0;
+        idle_since_ = 0;
+    }
+    // `bell_seen` is what sleeper_bell() gave before the caller last looked. Returns whether it slept.
+    bool pause(uint32_t bell_seen);
+
+private:
+    unsigned spins_;
+    unsigned polls_ = 0;
+    uint64_t idle_since_ = 0;
+};
+
+// Whoever does work that a sleeping thread of this process may be waiting for ends its spell at once.
+uint32_t sleeper_bell();
+void wake_sleepers();
+
+}  // namespace quietus

@@ -1,0 +1,27 @@
+#include "common/control_channel.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <cstdlib>
+
+namespace quietus {
+
+int control_channel() {
+    const char* text = getenv("QUIETUS_CONTROL_FD");
+    if (text == nullptr) return -1;
+    const int fd = static_cast<int>(strtol(text, nullptr, 10));
+    // The variable is inherited further than the socket, so the number may mean something else by now.
+    int type = 0;
+    socklen_t length = sizeof type;
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &length) != 0 || type != SOCK_SEQPACKET) return -1;
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    return fd;
+}
+
+void tell_oshrun(std::string_view packet) {
+    const int fd = control_channel();
+    if (fd >= 0) send(fd, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+}  // namespace quietus

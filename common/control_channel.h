@@ -1,0 +1,12 @@
+// The socket on which a PE tells oshrun how it is doing. Under other launchers there is none, and nothing is sent.
+#pragma once
+
+#include <string_view>
+
+namespace quietus {
+
+// -1 when there is none.
+int control_channel();
+void tell_oshrun(std::string_view packet);
+
+}  // namespace quietus

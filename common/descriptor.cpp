@@ -1,0 +1,61 @@
+#include "common/descriptor.h"
+
+#include <fcntl.h>
+
+#include "common/bits.h"
+
+namespace quietus {
+namespace {
+
+constexpr int read_write = PROT_READ | PROT_WRITE;
+constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+void* map_aligned(int fd, size_t size, size_t alignment) {
+    void* reserved = mmap(nullptr, size + alignment, PROT_NONE, anonymous, -1, 0);
+    if (reserved == MAP_FAILED) return MAP_FAILED;
+    const size_t lead = round_up(address_of(reserved), alignment) - address_of(reserved);
+    char* start = static_cast<char*>(reserved) + lead;
+    if (lead != 0) munmap(reserved, lead);
+    munmap(start + size, alignment - lead);
+    void* data = mmap(start, size, read_write, MAP_SHARED | MAP_FIXED, fd, 0);
+    if (data == MAP_FAILED) munmap(start, size);
+    return data;
+}
+
+}  // namespace
+
+Mapping::Mapping(void* data, size_t size) {
+    if (data == MAP_FAILED) return;
+    data_ = static_cast<char*>(data);
+    size_ = size;
+}
+
+Mapping::~Mapping() {
+    if (data_ != nullptr) munmap(data_, size_);
+}
+
+Mapping Mapping::shared(int fd, size_t size, size_t alignment) {
+    size = round_up(size, page_size());
+    Mapping mapping(
+        alignment != 0 ? map_aligned(fd, size, alignment) : mmap(nullptr, size, read_write, MAP_SHARED, fd, 0), size);
+    if (mapping) madvise(mapping.data(), size, MADV_DONTDUMP);
+    return mapping;
+}
+
+Mapping Mapping::zeroed(size_t size) { return {mmap(nullptr, size, read_write, anonymous, -1, 0), size}; }
+
+void Mapping::discard() {
+    if (data_ != nullptr) (void)mmap(data_, size_, read_write, anonymous | MAP_FIXED, -1, 0);
+}
+
+Descriptor create_memory_file(const char* name, size_t size) {
+    Descriptor file(memfd_create(name, MFD_CLOEXEC));
+    // A program started with standard output closed must not print into its own memory.
+    if (file && file.get() <= STDERR_FILENO) file = Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    if (file && ftruncate(file.get(), static_cast<off_t>(size)) != 0) return {};
+    return file;
+}
+
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+}  // namespace quietus

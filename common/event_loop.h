@@ -1,0 +1,73 @@
+// A libevent loop on a thread of its own. Events are made and changed before it starts, after it stops, or on it.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "common/descriptor.h"
+
+struct event;
+struct event_base;
+
+namespace quietus {
+
+class EventLoop;
+
+// Calls its handler while a descriptor is ready, or once when a delay is over.
+class Event {
+public:
+    enum class When { readable, writable };
+
+    Event(EventLoop& loop, int fd, When when, std::function<void()> handler);
+    Event(EventLoop& loop, std::function<void()> handler) : Event(loop, -1, When::readable, std::move(handler)) {}
+    ~Event();
+    Event(const Event&) = delete;
+    Event& operator=(const Event&) = delete;
+
+    void enable();
+    void fire_after(uint64_t delay);
+    void disable();
+
+private:
+    std::function<void()> handler_;
+    event* event_;
+};
+
+// An event that any thread, or a signal handler, may trigger.
+class Trigger {
+public:
+    Trigger(EventLoop& loop, std::function<void()> handler);
+    void pull() const;
+
+private:
+    Descriptor fd_;
+    Event event_;
+};
+
+class EventLoop {
+public:
+    EventLoop();
+    ~EventLoop();
+    EventLoop(const EventLoop&) = delete;
+    EventLoop& operator=(const EventLoop&) = delete;
+
+    void start();
+    void stop();
+
+private:
+    friend class Event;
+    void run();
+
+    event_base* base_;
+    std::unique_ptr<Trigger> stopper_;
+    pthread_t thread_{};
+    bool running_ = false;
+};
+
+void ring_event_descriptor(int fd);
+
+}  // namespace quietus

@@ -1,0 +1,103 @@
+#include "common/resources.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+#include "common/bits.h"
+#include "common/descriptor.h"
+#include "common/message.h"
+
+namespace quietus {
+namespace {
+
+std::string small_file(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 4096> text{};
+    const ssize_t length = file ? read(file.get(), text.data(), text.size()) : 0;
+    return {text.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
+
+// `marker` precedes the group's path in /proc/self/cgroup. Any ancestor may hold the limit.
+size_t group_limit(const std::string& groups, const char* marker, const std::string& root, const char* file) {
+    const size_t found = groups.find(marker);
+    if (found == std::string::npos) return SIZE_MAX;
+    const size_t start = found + strlen(marker);
+    std::string path = groups.substr(start, groups.find('\n', start) - start);
+    size_t limit = SIZE_MAX;
+    for (;;) {
+        const size_t value = strtoull(small_file(root + path + file).c_str(), nullptr, 10);
+        if (value != 0) limit = std::min(limit, value);
+        const size_t slash = path.rfind('/');
+        if (slash == std::string::npos) return limit;
+        path.resize(slash);
+    }
+}
+
+unsigned long namespace_id(const char* path) {
+    struct stat file {};
+    return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
+}  // namespace
+
+size_t usable_memory() {
+    const std::string groups = small_file("/proc/self/cgroup");
+    return std::min({static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * page_size(),
+                     group_limit(groups, "0::", "/sys/fs/cgroup", "/memory.max"),
+                     group_limit(groups, ":memory:", "/sys/fs/cgroup/memory", "/memory.limit_in_bytes")});
+}
+
+size_t free_address_space() {
+    rlimit limit{};
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+        const size_t used = strtoull(small_file("/proc/thread-self/statm").c_str(), nullptr, 10) * page_size();
+        return limit.rlim_cur - std::min<size_t>(used, limit.rlim_cur);
+    }
+    // Valgrind gives its client a small address space, and no way to ask for its size.
+    const char* preloaded = getenv("LD_PRELOAD");
+    return preloaded != nullptr && strstr(preloaded, "vgpreload") != nullptr ? 32 * gibibyte : SIZE_MAX;
+}
+
+std::vector<int> thread_ids() {
+    std::vector<int> ids;
+    DIR* tasks = opendir("/proc/self/task");
+    if (tasks == nullptr) return ids;
+    while (const dirent* task = readdir(tasks)) {
+        if (task->d_name[0] != '.') ids.push_back(static_cast<int>(strtol(task->d_name, nullptr, 10)));
+    }
+    closedir(tasks);
+    std::sort(ids.begin(), ids.end());
+    return ids;
+}
+
+bool has_timers_or_children() {
+    for (const auto which : {ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF}) {
+        itimerval timer{};
+        if (getitimer(which, &timer) == 0 && timerisset(&timer.it_value)) return true;
+    }
+    if (!small_file("/proc/self/timers").empty()) return true;
+    siginfo_t child{};
+    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid == 0;
+}
+
+std::string machine_identity() {
+    return formatted("%s %u %lu", host_name().c_str(), geteuid(), namespace_id("/proc/thread-self/ns/pid"));
+}
+
+std::string host_name() {
+    std::array<char, HOST_NAME_MAX + 1> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+}  // namespace quietus
