@@ -1,0 +1,118 @@
+#include "spml/fabric.h"
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/control_channel.h"
+#include "common/failure.h"
+#include "common/signal_block.h"
+
+namespace quietus::spml {
+namespace {
+
+// A neighbour answers within a few hundred loads. A poll of UCX costs as much as that.
+constexpr unsigned spins_on_memory = 2000;
+constexpr unsigned spins_on_network = 64;
+
+Descriptor create_heap_file() {
+    Descriptor file = create_memory_file("shmem-heap", 0);
+    if (!file) fail("cannot create the symmetric heap: %s", strerror(errno));
+    return file;
+}
+
+Machine& with_traits(Machine& machine, uint32_t traits, const Settings& settings) {
+    machine.board().traits |= traits | (settings.atomics == AtomicsMode::ucx ? wants_ucx_atomics : 0U);
+    return machine;
+}
+
+}  // namespace
+
+Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
+               std::function<void()> on_job_ending)
+    : Fabric(launcher, settings, globals, traits, std::move(on_job_ending), create_heap_file()) {}
+
+Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
+               std::function<void()> on_job_ending, Descriptor heap_file)
+    : own_pe_(launcher.rank()),
+      size_(launcher.size()),
+      machine_(launcher, settings, globals, heap_file.get()),
+      memory_(with_traits(machine_, traits, settings), globals, std::move(heap_file)),
+      loop_(std::make_unique<EventLoop>()),
+      lifelines_(*loop_, machine_, machine_.size() < size_, settings.peer_timeout, std::move(on_job_ending)) {
+    const bool one_machine = machine_.size() == size_;
+    std::string address;
+    if (!one_machine || !memory_.shares_everything() || (machine_.board().traits & wants_ucx_atomics) != 0) {
+        const SignalBlock block;  // UCX starts a thread
+        transport_ = std::make_unique<Transport>(settings, machine_, memory_, size_, *loop_);
+        address = transport_->address();
+        if (transport_->has_rdma()) machine_.board().traits |= has_rdma;
+    }
+    directory_.emplace(launcher, machine_, memory_, Directory::Contact{address, lifelines_.contact()});
+    own_machine_ = directory_->own_machine();
+    own_host_ = directory_->host_of(own_pe_);
+    if (transport_ != nullptr) transport_->connect(*directory_, settings);
+    lifelines_.connect(*directory_, control_channel() < 0);
+
+    const bool rdma = directory_->job_has(has_rdma);
+    atomics_use_ucx_ =
+        directory_->job_has(wants_ucx_atomics) || (settings.atomics == AtomicsMode::automatic && rdma && !one_machine);
+    batch_mode_ = settings.batch == BatchMode::automatic && !rdma ? BatchMode::on : settings.batch;
+    const auto shared_size = [&](unsigned segment) {
+        return memory_.shares(segment) ? memory_.own().segments[segment].size : 0;
+    };
+    for (unsigned segment = heap_segment + 1; segment < max_segments; segment++) {
+        if (shared_size(segment) > shared_size(data_segment_)) data_segment_ = segment;
+    }
+}
+
+void Fabric::start() {
+    const bool spins = !machine_.board().oversubscribed;
+    wait_policy.timed = directory_->job_has(wants_profile);
+    wait_policy.inline_spins = spins && !wait_policy.timed && transport_ == nullptr ? spins_on_memory : 0;
+    wait_policy.spins = spins ? (transport_ == nullptr ? spins_on_memory : spins_on_network) : 0;
+    wait_policy.network = transport_ != nullptr ? &transport_->workers() : nullptr;
+    loop_->start();
+}
+
+Route Fabric::route_to(int pe) const {
+    if (directory_->machine_of(pe) != own_machine_) return {};
+    const AddressSpace& view = memory_.view(directory_->index_on_machine(pe));
+    const auto limit = [](Span span) { return span.size != 0 ? span.size - largest_element + 1 : 0; };
+    const Span heap = view.segments[heap_segment];
+    const Span data = view.segments[data_segment_];
+    return {heap.base, limit(heap), data.base, limit(data)};
+}
+
+void Fabric::open_direct_path() {
+    routes_ = Mapping::zeroed(size_ * sizeof(Route));
+    if (!routes_) return;
+    auto* table = reinterpret_cast<Route*>(routes_.data());
+    for (const Member& member : machine_.members()) table[member.pe] = route_to(member.pe);
+    direct_path.heap_base = address_of(memory_.own().segments[heap_segment].base);
+    direct_path.data_base = address_of(memory_.own().segments[data_segment_].base);
+    direct_path.own_pe = own_pe_;
+    direct_path.is_only_path = transport_ == nullptr;
+    const auto pes = static_cast<unsigned>(size_);
+    direct_path.world = {pes, atomics_use_ucx_ ? 0 : pes, table};
+}
+
+void close_direct_path() {
+    direct_path.world.pes = 0;
+    direct_path.world.atomic_pes = 0;
+    direct_path.is_only_path = false;
+}
+
+void Fabric::stop_thread() { loop_->stop(); }
+
+void Fabric::destroy() {
+    lifelines_.close();
+    if (transport_ != nullptr) transport_->destroy();
+    loop_.reset();
+}
+
+void Fabric::discard_memory() {
+    memory_.discard();
+    machine_.discard();
+}
+
+}  // namespace quietus::spml

@@ -1,0 +1,33 @@
+// The process manager as one init sees it. Keys carry the number of the init, since each can be written only once.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/function_ref.h"
+#include "common/process_manager.h"
+
+namespace quietus::spml {
+
+// Every failure ends the job with a message.
+class Launcher {
+public:
+    Launcher(ProcessManager& manager, unsigned generation) : manager_(manager), generation_(generation) {}
+
+    int rank() const { return manager_.rank(); }
+    int size() const { return manager_.size(); }
+
+    void put(const char* key, std::string_view value);
+    std::string get(int rank, const char* key);
+    // `meanwhile` runs about every millisecond.
+    void fence(FunctionRef<void()> meanwhile);
+    void fence();
+
+private:
+    [[noreturn]] void give_up(const char* step) const;
+
+    ProcessManager& manager_;
+    unsigned generation_;
+};
+
+}  // namespace quietus::spml

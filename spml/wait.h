@@ -1,0 +1,94 @@
+// The one wait loop. It drives UCX, backs off, reports long waits, and parks its thread when the PE is torn down.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "common/function_ref.h"
+
+namespace quietus::spml {
+
+// What a wait that has lasted says about itself.
+struct Stall {
+    std::string what;  // such as "for PE 3"
+    int peer = -1;     // a PE that must be reachable for the wait to end
+    // The wait can end only through something that the program, on some PE, has yet to do.
+    bool needs_program = false;
+    // For the observer, to relate the waits of different PEs: what is waited for, and the PEs that share in it.
+    enum class Subject : uint8_t { none, lock, meeting } subject = Subject::none;
+    uint64_t subject_id = 0;
+    struct {
+        int start = 0, stride = 0, size = 0;
+    } members;
+};
+
+class Pollable {
+public:
+    virtual void send_open_batches() = 0;
+    // Returns whether it did any work.
+    virtual bool poll() = 0;
+
+protected:
+    ~Pollable() = default;
+};
+
+class StallObserver {
+public:
+    // Called a few times a second, each time after the condition was found false once more.
+    virtual void stalled(const Stall& stall) = 0;
+    virtual void resumed() = 0;
+
+protected:
+    ~StallObserver() = default;
+};
+
+struct WaitPolicy {
+    unsigned inline_spins = 0;  // for callers that spin on memory themselves before they wait
+    unsigned spins = 0;
+    bool timed = false;
+    Pollable* network = nullptr;
+    StallObserver* observer = nullptr;
+};
+inline constinit WaitPolicy wait_policy;
+
+// The caller holds no lock.
+void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
+
+// For neighbours that answer within a few cache misses.
+template <class Done, class Explain>
+[[gnu::always_inline]] inline void spin_then_wait(const Done& done, const Explain& explain) {
+    for (unsigned spins = wait_policy.inline_spins; spins != 0; spins--) {
+        if (done()) return;
+    }
+    wait(done, explain);
+}
+
+// Waits for something that `pe` does whether or not its program calls the library.
+void wait_for_peer(int pe, FunctionRef<bool()> done);
+
+// Returns false after `limit`.
+bool wait_at_most(uint64_t limit, FunctionRef<bool()> done);
+
+// Waits and tests do this even when they need not wait: another PE may be waiting for what is batched.
+inline void send_open_batches() {
+    if (wait_policy.network != nullptr) wait_policy.network->send_open_batches();
+}
+// Returns whether it did any work.
+bool poll_network();
+// One turn of the loop, for a test that came out false.
+void poll_once();
+
+// Done when the counter has reached the value.
+struct Ticket {
+    const std::atomic<uint64_t>* counter;
+    uint64_t value;
+    int pe;
+
+    bool done() const { return counter->load(std::memory_order_acquire) >= value; }
+    void await() const {
+        wait_for_peer(pe, [this] { return done(); });
+    }
+};
+
+}  // namespace quietus::spml
