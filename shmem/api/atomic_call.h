@@ -1,0 +1,37 @@
+// An atomic operation as the routines make it, on a word of the operand's size.
+#pragma once
+
+#include <bit>
+
+#include "shmem/api/routine.h"
+
+namespace quietus {
+
+template <class T>
+using WordOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <class Word, spml::AtomicOp op, spml::Blocking blocking>
+[[gnu::always_inline]] inline void checked_atomic(const void* dest, Word operand, Word expected, void* fetched, int pe,
+                                                  shmem_ctx_t ctx, Site site) {
+    const TargetedCall call(site, ctx, pe, sizeof(Word), dest);
+    call.stream().atomic(call.pe(), atomic_address(dest, sizeof(Word), sizeof(Word)),
+                         {op, sizeof(Word), operand, expected}, fetched, blocking);
+}
+
+template <class Word, spml::AtomicOp op>
+[[gnu::noinline]] void slow_update(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site) {
+    checked_atomic<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site);
+}
+
+// An operation whose result nobody wants.
+template <spml::AtomicOp op, class T, class Ctx>
+[[gnu::always_inline]] inline void update(Ctx ctx, T* dest, std::type_identity_t<T> value, int pe, Site site) {
+    using Word = WordOf<T>;
+    if (Word* remote = nullptr; reach_atomically(ctx, pe, dest, remote)) [[likely]] {
+        spml::execute<Word>(remote, op, std::bit_cast<Word>(value), 0);
+        return;
+    }
+    slow_update<Word, op>(dest, std::bit_cast<Word>(value), pe, ctx.handle(), site);
+}
+
+}  // namespace quietus

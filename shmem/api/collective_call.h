@@ -1,0 +1,38 @@
+// What the collective routines have in common: their two forms, and the checks of their buffers.
+#pragma once
+
+#include "common/failure.h"
+#include "shmem/api/routine.h"
+#include "shmem/collectives/algorithms.h"
+
+// The last parameters of the active-set forms but for pSync, and the argument that stands for them all.
+#define SET_PARAMETERS int PE_start, int logPE_stride, int PE_size
+#define THE_SET (quietus::ActiveSet{PE_start, logPE_stride, PE_size, pSync})
+
+namespace quietus {
+
+inline Group& group_of(shmem_team_t team) { return team_of(team).group; }
+inline Group& group_of(const ActiveSet& set) { return runtime().active_sets.group_of(set); }
+
+template <class Where>
+constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_mem, size_t bytes = 0) {
+    return {.kind = kind, .on_active_set = std::is_same_v<Where, ActiveSet>, .type = type, .bytes = bytes};
+}
+
+// Programs pass buffers that are not symmetric, and only SHMEM_CHECK minds.
+[[gnu::always_inline]] inline void check_collective_buffer(const void* buffer, size_t bytes) {
+    if (bytes == 0) return;
+    const Runtime& job = runtime();
+    if (job.settings.check && spml::is_program_constant(buffer, bytes)) return;
+    if (buffer == nullptr || job.settings.check) symmetric_address(buffer, bytes);
+    // Anything this large is worth one more look: it must not run off the end of a segment.
+    if (bytes > Group::inline_capacity && runtime().fabric.memory().own().find(buffer, 1))
+        symmetric_address(buffer, bytes);
+}
+
+// A collective that moves data has no meaning once the other PEs are gone.
+[[gnu::always_inline]] inline void require_other_pes(const Call& call) {
+    if (!call) fail("called after the PE was finalized at exit");
+}
+
+}  // namespace quietus

@@ -1,0 +1,153 @@
+// Collective routines that synchronize or move data.
+#include "shmem/api/collective_call.h"
+
+using namespace quietus;
+
+namespace {
+
+template <Collective kind, class Where>
+[[gnu::always_inline]] inline void synchronize(Where where, Site site) {
+    const Call call(site, Call::synchronizes);
+    if (!call) return;
+    Group& group = group_of(where);
+    if (kind == Collective::barrier) runtime().default_stream.complete();
+    spml::send_open_batches();
+    group.meet(signature_of<Where>(kind));
+}
+
+struct Buffers {
+    void* dest;
+    const void* source;
+    size_t count;
+    size_t element_size;
+    TypeName type;
+};
+
+template <class Where>
+class DataCall {
+public:
+    DataCall(Site site, Where where, Collective kind, const Buffers& buffers)
+        : call_(site, Call::synchronizes, -1, buffers.count * buffers.element_size, buffers.dest),
+          group((require_other_pes(call_), group_of(where))),
+          bytes(size_of_array(buffers.count, buffers.element_size)),
+          signature(signature_of<Where>(kind, buffers.type, bytes)) {}
+
+    size_t bytes_of_all() const { return size_of_array(bytes, group.size()); }
+
+private:
+    Call call_;
+
+public:
+    Group& group;
+    size_t bytes;
+    Signature signature;
+};
+
+template <class Where>
+int broadcast(Where where, const Buffers& buffers, int root, Site site) {
+    DataCall call(site, where, Collective::broadcast, buffers);
+    if (root < 0 || root >= call.group.size()) {
+        fail("the root %d is out of range: it counts the %d members from 0 to %d", root, call.group.size(),
+             call.group.size() - 1);
+    }
+    const bool is_root = root == call.group.rank();
+    if (is_root) check_collective_buffer(buffers.source, call.bytes);
+    if (!is_root || !call.signature.on_active_set) check_collective_buffer(buffers.dest, call.bytes);
+    call.signature.root = root;
+    collectives::broadcast(call.group, call.signature, buffers.dest, buffers.source);
+    return 0;
+}
+
+template <class Where>
+int collect(Where where, const Buffers& buffers, Site site) {
+    DataCall call(site, where, Collective::collect, buffers);
+    check_collective_buffer(buffers.source, call.bytes);
+    call.signature.bytes = 0;  // the counts may differ
+    const auto dest_for = [&](size_t total) { return check_collective_buffer(buffers.dest, total), buffers.dest; };
+    collectives::collect(call.group, call.signature, dest_for, buffers.source, call.bytes);
+    return 0;
+}
+
+template <class Where>
+int fcollect(Where where, const Buffers& buffers, Site site) {
+    const DataCall call(site, where, Collective::fcollect, buffers);
+    check_collective_buffer(buffers.source, call.bytes);
+    check_collective_buffer(buffers.dest, call.bytes_of_all());
+    collectives::fcollect(call.group, call.signature, buffers.dest, buffers.source);
+    return 0;
+}
+
+template <class Where>
+int alltoall(Where where, const Buffers& buffers, Site site) {
+    const DataCall call(site, where, Collective::alltoall, buffers);
+    check_collective_buffer(buffers.source, call.bytes_of_all());
+    check_collective_buffer(buffers.dest, call.bytes_of_all());
+    collectives::alltoall(call.group, call.signature, buffers.dest, buffers.source);
+    return 0;
+}
+
+template <class Where>
+int alltoalls(Where where, const Buffers& buffers, ptrdiff_t dst, ptrdiff_t sst, Site site) {
+    const DataCall call(site, where, Collective::alltoalls, buffers);
+    const size_t size = buffers.element_size;
+    const size_t elements = call.bytes_of_all() / size;
+    const size_t dest_stride = elements != 0 ? stride_in_bytes("destination", dst, 1, size) : 0;
+    const size_t source_stride = elements != 0 ? stride_in_bytes("source", sst, 1, size) : 0;
+    check_collective_buffer(buffers.source, spml::extent(size, elements, source_stride));
+    check_collective_buffer(buffers.dest, spml::extent(size, elements, dest_stride));
+    collectives::alltoall_strided(call.group, call.signature, buffers.dest, buffers.source, size, dest_stride,
+                                  source_stride);
+    return 0;
+}
+
+}  // namespace
+
+ROUTINE(void, shmem_barrier_all, void) { synchronize<Collective::barrier>(SHMEM_TEAM_WORLD, HERE); }
+ROUTINE(void, shmem_sync_all, void) { synchronize<Collective::sync>(SHMEM_TEAM_WORLD, HERE); }
+ROUTINE(int, shmem_team_sync, shmem_team_t team) { return synchronize<Collective::sync>(team, HERE), 0; }
+ROUTINE(void, shmem_barrier, SET_PARAMETERS, long* pSync) { synchronize<Collective::barrier>(THE_SET, HERE); }
+ROUTINE(void, shmem_sync, SET_PARAMETERS, long* pSync) { synchronize<Collective::sync>(THE_SET, HERE); }
+
+#define THE_BUFFERS(SIZE, TYPE_NAME) (Buffers{dest, source, nelems, SIZE, TypeName::TYPE_NAME})
+
+// Names are PREFIX, the collective, and SUFFIX.
+#define ON_TEAMS(PREFIX, SUFFIX, TYPE, SIZE, TYPE_NAME)                                                       \
+    ROUTINE(int, PREFIX##broadcast##SUFFIX, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nelems, \
+            int PE_root) {                                                                                    \
+        return broadcast(team, THE_BUFFERS(SIZE, TYPE_NAME), PE_root, HERE);                                  \
+    }                                                                                                         \
+    ROUTINE(int, PREFIX##alltoalls##SUFFIX, shmem_team_t team, TYPE* dest, const TYPE* source, ptrdiff_t dst, \
+            ptrdiff_t sst, size_t nelems) {                                                                   \
+        return alltoalls(team, THE_BUFFERS(SIZE, TYPE_NAME), dst, sst, HERE);                                 \
+    }                                                                                                         \
+    PLAIN_ON_TEAMS(PREFIX##collect##SUFFIX, collect, TYPE, SIZE, TYPE_NAME)                                   \
+    PLAIN_ON_TEAMS(PREFIX##fcollect##SUFFIX, fcollect, TYPE, SIZE, TYPE_NAME)                                 \
+    PLAIN_ON_TEAMS(PREFIX##alltoall##SUFFIX, alltoall, TYPE, SIZE, TYPE_NAME)
+#define PLAIN_ON_TEAMS(NAME, COLLECTIVE, TYPE, SIZE, TYPE_NAME)                            \
+    ROUTINE(int, NAME, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nelems) { \
+        return COLLECTIVE(team, THE_BUFFERS(SIZE, TYPE_NAME), HERE);                       \
+    }
+
+#define ON_SETS(BITS)                                                                                                 \
+    ROUTINE(void, shmem_broadcast##BITS, void* dest, const void* source, size_t nelems, int PE_root, SET_PARAMETERS,  \
+            long* pSync) {                                                                                            \
+        broadcast(THE_SET, THE_BUFFERS(BITS / 8, of_##BITS), PE_root, HERE);                                          \
+    }                                                                                                                 \
+    ROUTINE(void, shmem_alltoalls##BITS, void* dest, const void* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, \
+            SET_PARAMETERS, long* pSync) {                                                                            \
+        alltoalls(THE_SET, THE_BUFFERS(BITS / 8, of_##BITS), dst, sst, HERE);                                         \
+    }                                                                                                                 \
+    PLAIN_ON_SETS(collect, BITS)                                                                                      \
+    PLAIN_ON_SETS(fcollect, BITS)                                                                                     \
+    PLAIN_ON_SETS(alltoall, BITS)
+#define PLAIN_ON_SETS(COLLECTIVE, BITS)                                                                    \
+    ROUTINE(void, shmem_##COLLECTIVE##BITS, void* dest, const void* source, size_t nelems, SET_PARAMETERS, \
+            long* pSync) {                                                                                 \
+        COLLECTIVE(THE_SET, THE_BUFFERS(BITS / 8, of_##BITS), HERE);                                       \
+    }
+
+#define TYPED(TYPENAME, TYPE) ON_TEAMS(shmem_##TYPENAME##_, , TYPE, sizeof(TYPE), of_##TYPENAME)
+
+QUIETUS_RMA_TYPES(TYPED)
+ON_TEAMS(shmem_, mem, void, 1, of_mem)
+QUIETUS_COLLECTIVE_SIZES(ON_SETS)

@@ -1,0 +1,83 @@
+// Memory management routines.
+#include <bit>
+
+#include "common/failure.h"
+#include "shmem/api/routine.h"
+
+using namespace quietus;
+
+namespace {
+
+void barrier(Collective kind, size_t bytes, uint64_t other_arguments = 0) {
+    Runtime& job = runtime();
+    job.default_stream.complete();
+    job.world.meet({.kind = kind, .root = static_cast<int32_t>(other_arguments), .bytes = bytes});
+}
+
+// Later exit handlers have no other PE to allocate with.
+void require_running() {
+    if (phase() != Phase::running) fail("called after the PE was finalized at exit");
+}
+
+void* allocate(size_t size, size_t alignment) {
+    if (size == 0) return nullptr;
+    require_running();
+    void* block = runtime().heap.allocate(size, alignment);
+    barrier(Collective::allocate, size, std::countr_zero(alignment));
+    return block;
+}
+
+void release(void* block) {
+    if (block == nullptr) return;
+    barrier(Collective::free, runtime().heap.offset_of_block(block));
+    runtime().heap.release(block);
+}
+
+void* malloc_routine(Site site, size_t size, size_t alignment) {
+    const Call call(site);
+    if (size != 0 && !std::has_single_bit(alignment))
+        fail("the alignment is %zu; it must be a power of two", alignment);
+    return allocate(size, alignment);
+}
+
+void free_routine(Site site, void* block) {
+    if (const Call call(site, Call::releases, -1, 0, block); call) release(block);
+}
+
+void* realloc_routine(Site site, void* block, size_t size) {
+    const Call call(site, Call::operation, -1, 0, block);
+    if (block == nullptr) return allocate(size, 1);
+    require_running();
+    if (size == 0) return release(block), nullptr;
+    barrier(Collective::reallocate, size, mix(0, runtime().heap.offset_of_block(block)));
+    void* moved = runtime().heap.reallocate(block, size);
+    barrier(Collective::later_step, 0);
+    return moved;
+}
+
+}  // namespace
+
+ROUTINE(void*, shmem_malloc, size_t size) { return malloc_routine(HERE, size, 1); }
+ROUTINE(void*, shmalloc, size_t size) { return malloc_routine(HERE, size, 1); }
+ROUTINE(void*, shmem_align, size_t alignment, size_t size) { return malloc_routine(HERE, size, alignment); }
+ROUTINE(void*, shmemalign, size_t alignment, size_t size) { return malloc_routine(HERE, size, alignment); }
+ROUTINE(void, shmem_free, void* ptr) { free_routine(HERE, ptr); }
+ROUTINE(void, shfree, void* ptr) { free_routine(HERE, ptr); }
+ROUTINE(void*, shmem_realloc, void* ptr, size_t size) { return realloc_routine(HERE, ptr, size); }
+ROUTINE(void*, shrealloc, void* ptr, size_t size) { return realloc_routine(HERE, ptr, size); }
+
+// Words that others update start a cache line, so that two such blocks never share one.
+ROUTINE(void*, shmem_malloc_with_hints, size_t size, long hints) {
+    return malloc_routine(HERE, size, hints != 0 ? line_pair : 1);
+}
+
+ROUTINE(void*, shmem_calloc, size_t count, size_t size) {
+    const Call call(HERE);
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+    if (bytes == 0) return nullptr;
+    require_running();
+    void* block = runtime().heap.allocate_zeroed(bytes);
+    barrier(Collective::allocate, bytes);
+    return block;
+}

@@ -1,0 +1,67 @@
+// How the routines of the C API are defined.
+#pragma once
+
+#define QUIETUS_NO_GENERICS
+#include <pshmem.h>
+
+#include "shmem/arguments.h"
+
+// Begins the definition of pNAME, and makes NAME a weak alias that a profiler can replace.
+#define ROUTINE(RESULT, NAME, ...)                                            \
+    extern "C" [[gnu::weak, gnu::alias("p" #NAME)]] RESULT NAME(__VA_ARGS__); \
+    extern "C" RESULT p##NAME(__VA_ARGS__)
+
+// The routine that is being defined, under the name that the user wrote.
+#define HERE (quietus::Site{&__func__[1], __builtin_return_address(0)})
+
+// Defines shmem_NAME and shmem_ctx_NAME. PARAMETERS are in parentheses, and the body is an expression that may use
+// `ctx`.
+#define ROUTINE_WITH_CONTEXT(RESULT, NAME, PARAMETERS, ...)                                         \
+    ROUTINE(RESULT, shmem_##NAME, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) {                         \
+        const quietus::DefaultContext ctx;                                                          \
+        return __VA_ARGS__;                                                                         \
+    }                                                                                               \
+    ROUTINE(RESULT, shmem_ctx_##NAME, shmem_ctx_t handle, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) { \
+        const quietus::NamedContext ctx{handle};                                                    \
+        return __VA_ARGS__;                                                                         \
+    }
+#define QUIETUS_WITHOUT_PARENTHESES(...) __VA_ARGS__
+
+namespace quietus {
+
+// The two ways in which a routine learns its context. For the default one, the direct path looks up no handle.
+struct DefaultContext {
+    static shmem_ctx_t handle() { return SHMEM_CTX_DEFAULT; }
+    static bool is_valid() { return true; }
+    static const spml::Routes& routes() { return spml::direct_path.world; }
+};
+
+struct NamedContext {
+    shmem_ctx_t value;
+
+    shmem_ctx_t handle() const { return value; }
+    bool is_valid() const { return Contexts::is_valid(value); }
+    const spml::Routes& routes() const { return Contexts::slot_of(value).routes; }
+};
+
+// Sets `remote` to where `pe` has the `count` elements at `local`. False sends the call to the slow path.
+template <size_t element_size, class Ctx>
+[[gnu::always_inline]] inline bool reach(Ctx ctx, int pe, const void* local, size_t count, char*& remote) {
+    const spml::Routes& routes = ctx.routes();
+    return __builtin_expect(ctx.is_valid() && static_cast<unsigned>(pe) < routes.pes, true) &&
+           spml::translate<element_size>(routes.table[static_cast<unsigned>(pe)], local, count, remote);
+}
+
+template <class Word, class Ctx>
+[[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
+    const spml::Routes& routes = ctx.routes();
+    char* found = nullptr;
+    const bool reached = __builtin_expect(ctx.is_valid() && static_cast<unsigned>(pe) < routes.atomic_pes &&
+                                              address_of(local) % sizeof(Word) == 0,
+                                          true) &&
+                         spml::translate<sizeof(Word)>(routes.table[static_cast<unsigned>(pe)], local, 1, found);
+    remote = reinterpret_cast<Word*>(found);
+    return reached;
+}
+
+}  // namespace quietus

@@ -1,0 +1,191 @@
+// Point-to-point synchronization routines.
+#include "common/failure.h"
+#include "common/message.h"
+#include "shmem/api/routine.h"
+#include "shmem/watch/variable_names.h"
+
+using namespace quietus;
+
+namespace {
+
+template <class T>
+bool compare(T value, int cmp, T wanted) {
+    // A bit for each comparison that holds, at the comparison's number.
+    constexpr unsigned when_less = 1U << SHMEM_CMP_NE | 1U << SHMEM_CMP_LT | 1U << SHMEM_CMP_LE;
+    constexpr unsigned when_equal = 1U << SHMEM_CMP_EQ | 1U << SHMEM_CMP_GE | 1U << SHMEM_CMP_LE;
+    constexpr unsigned when_greater = 1U << SHMEM_CMP_NE | 1U << SHMEM_CMP_GT | 1U << SHMEM_CMP_GE;
+    return ((value == wanted ? when_equal : value < wanted ? when_less : when_greater) >> cmp & 1) != 0;
+}
+
+const char* spell(int cmp) {
+    constexpr std::array signs = {"", "==", "!=", ">", ">=", "<", "<="};
+    static_assert(SHMEM_CMP_EQ == 1 && SHMEM_CMP_NE == 2 && SHMEM_CMP_GT == 3 && SHMEM_CMP_GE == 4 &&
+                  SHMEM_CMP_LT == 5);
+    return signs[cmp];
+}
+
+// Searches start at varying places, so that repeated calls come to report every satisfied element.
+size_t next_start(size_t count) {
+    [[gnu::tls_model("initial-exec")]] static constinit thread_local uint64_t calls = 0;
+    return count > 1 ? mix(0, calls++) % count : 0;
+}
+
+// A call's variables and what they are compared with: one value for all, or with `wanted_step` 1 a value for each.
+template <class T>
+class Watched {
+public:
+    [[gnu::always_inline]] Watched(Site site, const T* variables, size_t count, const int* excluded, int cmp,
+                                   const T* wanted, size_t wanted_step)
+        : call_(site, Call::operation, -1, 0, variables),
+          variables_(variables),
+          count_(count),
+          excluded_(excluded),
+          cmp_(cmp),
+          wanted_(wanted),
+          wanted_step_(wanted_step) {
+        if (cmp < SHMEM_CMP_EQ || cmp > SHMEM_CMP_LE)
+            fail("%d is not a valid comparison; pass one of the SHMEM_CMP_ constants", cmp);
+        if (count != 0) atomic_address(variables, size_of_array(count, sizeof(T)), sizeof(T));
+        if (count != 0 && wanted == nullptr) fail_on_null_buffer(count * sizeof(T));
+        spml::send_open_batches();
+    }
+
+    // Returns the value that satisfied the comparison.
+    [[gnu::always_inline]] T wait_for(size_t i) const {
+        T value;
+        const T wanted = wanted_[i * wanted_step_];
+        const int cmp = cmp_;
+        const T* variable = variables_ + i;
+        const auto done = [&] { return compare(value = __atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp, wanted); };
+        if (!done()) spml::spin_then_wait(done, [&](spml::Stall& stall) { explain(stall, i, false); });
+        return value;
+    }
+    void wait_all() const {
+        for (size_t i = next_included(0); i < count_; i = next_included(i + 1)) wait_for(i);
+    }
+    size_t wait_any() const {
+        const size_t start = next_start(count_);
+        size_t found = SIZE_MAX;
+        wait_for_one([&] { return (found = find_any(start)) != SIZE_MAX; });
+        return found;
+    }
+    size_t wait_some(size_t* indices) const {
+        size_t found = 0;
+        wait_for_one([&] { return (found = find_some(indices)) != 0; });
+        return found;
+    }
+
+    int test_all() const {
+        for (size_t i = next_included(0); i < count_; i = next_included(i + 1)) {
+            if (!is_satisfied(i)) return spml::poll_once(), 0;
+        }
+        return 1;
+    }
+    size_t test_any() const {
+        const size_t found = find_any(next_start(count_));
+        if (found == SIZE_MAX) spml::poll_once();
+        return found;
+    }
+    size_t test_some(size_t* indices) const {
+        const size_t found = find_some(indices);
+        if (found == 0) spml::poll_once();
+        return found;
+    }
+
+private:
+    bool is_included(size_t i) const { return excluded_ == nullptr || excluded_[i] == 0; }
+    size_t next_included(size_t i) const {
+        while (i < count_ && !is_included(i)) i++;
+        return i;
+    }
+    T load(size_t i) const { return __atomic_load_n(variables_ + i, __ATOMIC_ACQUIRE); }
+    bool is_satisfied(size_t i) const { return is_included(i) && compare(load(i), cmp_, wanted_[i * wanted_step_]); }
+
+    size_t find_any(size_t start) const {
+        for (size_t turn = 0, i = start; turn < count_; turn++, i = i + 1 < count_ ? i + 1 : 0) {
+            if (is_satisfied(i)) return i;
+        }
+        return SIZE_MAX;
+    }
+    size_t find_some(size_t* indices) const {
+        if (count_ != 0 && indices == nullptr) fail_on_null_buffer(count_ * sizeof *indices);
+        size_t found = 0;
+        for (size_t i = 0; i < count_; i++) {
+            if (is_satisfied(i)) indices[found++] = i;
+        }
+        return found;
+    }
+    void wait_for_one(FunctionRef<bool()> done) const {
+        const size_t first = next_included(0);
+        if (first < count_) spml::wait(done, [&](spml::Stall& stall) { explain(stall, first, true); });
+    }
+
+    [[gnu::cold]] void explain(spml::Stall& stall, size_t i, bool or_another) const {
+        const std::string name = variable_name(runtime().fabric.memory(), variables_);
+        const std::string element =
+            count_ == 1 ? "the variable" : formatted("element %zu of the %zu in the array", i, count_);
+        stall.what = formatted("for %s %s%s to be %s %s (it is %s)", element.c_str(), name.c_str(),
+                               or_another && count_ > 1 ? ", or another," : "", spell(cmp_),
+                               std::to_string(wanted_[i * wanted_step_]).c_str(), std::to_string(load(i)).c_str());
+        stall.needs_program = true;
+    }
+
+    Call call_;
+    const T* variables_;
+    size_t count_;
+    const int* excluded_;
+    int cmp_;
+    const T* wanted_;
+    size_t wanted_step_;
+};
+
+template <class T>
+T wait_until(const T* variable, int cmp, T wanted, Site site) {
+    return Watched<T>(site, variable, 1, nullptr, cmp, &wanted, 0).wait_for(0);
+}
+
+template <class T>
+int test(const T* variable, int cmp, T wanted, Site site) {
+    return Watched<T>(site, variable, 1, nullptr, cmp, &wanted, 0).test_all();
+}
+
+}  // namespace
+
+// The variable arguments are the parameter, if any, that follows `nelems`.
+#define ARRAY_FORM(RESULT, NAME, TYPE, METHOD, ...)                                                                   \
+    ROUTINE(RESULT, NAME, TYPE* ivars, size_t nelems __VA_OPT__(, ) __VA_ARGS__, const int* status, int cmp,          \
+            TYPE cmp_value) {                                                                                         \
+        return Watched<TYPE>(HERE, ivars, nelems, status, cmp, &cmp_value, 0).METHOD;                                 \
+    }                                                                                                                 \
+    ROUTINE(RESULT, NAME##_vector, TYPE* ivars, size_t nelems __VA_OPT__(, ) __VA_ARGS__, const int* status, int cmp, \
+            const TYPE* cmp_values) {                                                                                 \
+        return Watched<TYPE>(HERE, ivars, nelems, status, cmp, cmp_values, 1).METHOD;                                 \
+    }
+
+#define TYPED(TYPENAME, TYPE)                                                                         \
+    ROUTINE(void, shmem_##TYPENAME##_wait_until, TYPE* ivar, int cmp, TYPE cmp_value) {               \
+        wait_until(ivar, cmp, cmp_value, HERE);                                                       \
+    }                                                                                                 \
+    ROUTINE(int, shmem_##TYPENAME##_test, TYPE* ivar, int cmp, TYPE cmp_value) {                      \
+        return test(ivar, cmp, cmp_value, HERE);                                                      \
+    }                                                                                                 \
+    ARRAY_FORM(void, shmem_##TYPENAME##_wait_until_all, TYPE, wait_all())                             \
+    ARRAY_FORM(size_t, shmem_##TYPENAME##_wait_until_any, TYPE, wait_any())                           \
+    ARRAY_FORM(size_t, shmem_##TYPENAME##_wait_until_some, TYPE, wait_some(indices), size_t* indices) \
+    ARRAY_FORM(int, shmem_##TYPENAME##_test_all, TYPE, test_all())                                    \
+    ARRAY_FORM(size_t, shmem_##TYPENAME##_test_any, TYPE, test_any())                                 \
+    ARRAY_FORM(size_t, shmem_##TYPENAME##_test_some, TYPE, test_some(indices), size_t* indices)
+
+#define OLD_WAIT(TYPENAME, TYPE)                                         \
+    ROUTINE(void, shmem_##TYPENAME##_wait, TYPE* ivar, TYPE cmp_value) { \
+        wait_until(ivar, SHMEM_CMP_NE, cmp_value, HERE);                 \
+    }
+
+QUIETUS_SYNC_TYPES(TYPED)
+QUIETUS_OLD_WAIT_TYPES(OLD_WAIT)
+
+ROUTINE(void, shmem_wait_until, long* ivar, int cmp, long cmp_value) { wait_until(ivar, cmp, cmp_value, HERE); }
+ROUTINE(void, shmem_wait, long* ivar, long cmp_value) { wait_until(ivar, SHMEM_CMP_NE, cmp_value, HERE); }
+ROUTINE(uint64_t, shmem_signal_wait_until, uint64_t* sig_addr, int cmp, uint64_t cmp_value) {
+    return wait_until(sig_addr, cmp, cmp_value, HERE);
+}

@@ -1,0 +1,79 @@
+#include "shmem/call.h"
+
+#include "common/clock.h"
+#include "common/failure.h"
+#include "common/gate.h"
+#include "shmem/observe/profile.h"
+#include "shmem/observe/trace.h"
+
+namespace quietus {
+namespace {
+
+std::atomic<Phase> current_phase{Phase::before_init};
+bool calls_are_traced = false;
+bool calls_are_profiled = false;
+
+void update_ordinary(Phase next) {
+    Call::is_ordinary = next == Phase::running && !calls_are_traced && !calls_are_profiled;
+}
+
+// Returns whether the call goes ahead.
+bool admit(Phase now, Call::Kind kind) {
+    if (now == Phase::running || kind == Call::any_time) return true;
+    switch (now) {
+        case Phase::before_init:
+        case Phase::starting: fail("called before init; call shmem_init or start_pes first");
+        case Phase::forked:
+            if (kind == Call::query || kind == Call::releases) return kind == Call::query;
+            fail("called in a forked child, which is not a PE; only the process that called init may communicate");
+        case Phase::finalized:
+            if (kind == Call::releases) return false;
+            fail("called after shmem_finalize; move the call before it, or call shmem_init again");
+        default:
+            if (kind == Call::query) return true;
+            if (!this_thread.closes_gate && (now == Phase::ending || kind == Call::operation)) park();
+            return kind == Call::operation;
+    }
+}
+
+}  // namespace
+
+Phase phase() { return current_phase; }
+
+void set_phase(Phase next) {
+    current_phase = next;
+    update_ordinary(next);
+}
+
+bool change_phase(Phase from, Phase to) {
+    if (!current_phase.compare_exchange_strong(from, to)) return false;
+    update_ordinary(to);
+    return true;
+}
+
+void observe_calls(bool traced, bool profiled) {
+    calls_are_traced = traced;
+    calls_are_profiled = profiled;
+}
+
+void Call::begin_unusual(Kind kind, int target, size_t bytes, const void* address) {
+    const Phase at_entry = current_phase;
+    if (at_entry != Phase::starting && calls_are_traced) trace::write({this_thread.call.name, target, bytes, address});
+    if (!admit(at_entry, kind)) {
+        state_ = State::void_call;
+    } else if (at_entry == Phase::running && calls_are_profiled) {
+        state_ = State::profiled;
+        target_ = target;
+        bytes_ = bytes;
+        waited_before_ = this_thread.waited_ns;
+        start_ = now();
+    }
+}
+
+void Call::record() {
+    state_ = State::plain;
+    profile::record({this_thread.call.name, target_, bytes_, nullptr}, now() - start_,
+                    this_thread.waited_ns - waited_before_);
+}
+
+}  // namespace quietus

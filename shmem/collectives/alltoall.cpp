@@ -1,0 +1,112 @@
+#include "shmem/collectives/algorithms.h"
+#include "shmem/collectives/between_hosts.h"
+#include "shmem/collectives/exposed.h"
+
+namespace quietus::collectives {
+namespace {
+
+// Parts this small are not worth a message each: the leaders carry them, in a logarithmic number of steps.
+constexpr size_t largest_carried_part = 256;
+constexpr size_t largest_carried_total = 64 * mebibyte;
+constexpr int transfers_at_once = 32;
+
+void exchange_pairwise(Group& group, char* dest, const char* source, size_t bytes) {
+    Exchange exchange(group);
+    const auto is_remote = [&](int rank) { return !group.fabric().is_on_own_host(group.members().pe(rank)); };
+    for (int distance = 1; distance < group.size(); distance++) {
+        const int from = (group.rank() - distance + group.size()) % group.size();
+        const int to = (group.rank() + distance) % group.size();
+        if (is_remote(from)) exchange.receive(group.members().pe(from), dest + from * bytes, bytes);
+        if (is_remote(to)) exchange.send(group.members().pe(to), source + to * bytes, bytes);
+        if (distance % transfers_at_once == 0) exchange.await();
+    }
+    exchange.await();
+}
+
+// A block holds what one host's members send to another's, by sender and then by receiver.
+void exchange_through_leaders(Group& group, const Signature& signature, char* dest, const char* source) {
+    const HostLayout& layout = group.hosts();
+    const size_t bytes = signature.bytes;
+    const size_t width = layout.largest_host();
+    const size_t block_size = width * width * bytes;
+    const Exposed blocks(group, group.is_leader() ? layout.size() * block_size : 0);
+    store_bytes(group.outbox(), blocks.place());
+    group.meet(signature);
+    char* data = load_bytes<Place>(group.posted(0)).reach(group, 0);
+
+    const auto for_each_member = [&](int direction, const auto& visit) {
+        for (int distance = 0; distance < layout.size(); distance++) {
+            const int host = (layout.own_host() + direction * distance + layout.size()) % layout.size();
+            for (int i = layout.start(host); i < layout.start(host + 1); i++) {
+                visit(data + distance * block_size, i - layout.start(host), layout.order()[i]);
+            }
+        }
+    };
+    const size_t own = group.own_index();
+    for_each_member(1, [&](char* block, size_t index, size_t rank) {
+        spml::copy(block + (own * width + index) * bytes, source + rank * bytes, bytes);
+    });
+    group.meet_locally();
+    if (group.is_leader()) rotate_between_hosts(group, data, block_size);
+    group.meet_locally();
+    for_each_member(-1, [&](char* block, size_t index, size_t rank) {
+        spml::copy(dest + rank * bytes, block + (index * width + own) * bytes, bytes);
+    });
+    group.meet_locally();
+}
+
+bool leaders_carry(Group& group, size_t bytes) {
+    const size_t width = group.hosts().largest_host();
+    return bytes <= largest_carried_part && width * width * bytes * group.hosts().size() <= largest_carried_total;
+}
+
+void exchange_in_place(Group& group, const Signature& signature, char* dest, const Exposed& source) {
+    const size_t bytes = signature.bytes;
+    store_bytes(group.outbox(), source.place());
+    group.meet(signature);
+    if (group.spans_hosts()) exchange_pairwise(group, dest, source.data(), bytes);
+    // Each starts with its own part, so that they do not all read from the same PE at once.
+    for (int turn = 0; turn < group.local_size(); turn++) {
+        const int index = (group.own_index() + turn) % group.local_size();
+        const char* theirs = load_bytes<Place>(group.posted(index)).reach(group, index);
+        spml::copy(dest + group.locals()[index].rank * bytes, theirs + group.rank() * bytes, bytes);
+    }
+    group.meet_locally();
+}
+
+}  // namespace
+
+void alltoall(Group& group, const Signature& signature, void* dest, const void* source) {
+    const size_t bytes = signature.bytes;
+    const size_t total = bytes * group.size();
+    auto* to = static_cast<char*>(dest);
+    if (bytes == 0) return group.meet(signature);
+    if (group.spans_hosts() && leaders_carry(group, bytes)) {
+        return exchange_through_leaders(group, signature, to, static_cast<const char*>(source));
+    }
+    if (!group.spans_hosts() && total <= Group::inline_capacity) {
+        spml::copy(group.outbox(), source, total);
+        group.meet(signature);
+        for (int rank = 0; rank < group.size(); rank++)
+            spml::copy(to + rank * bytes, group.posted(rank) + group.rank() * bytes, bytes);
+        return;
+    }
+    if (dest != source)
+        return exchange_in_place(group, signature, to, Exposed(group, source, total, Exposed::Contents::needed));
+    const Exposed saved(group, total);
+    std::memcpy(saved.data(), source, total);
+    exchange_in_place(group, signature, to, saved);
+}
+
+void alltoall_strided(Group& group, const Signature& signature, void* dest, const void* source, size_t element_size,
+                      size_t dest_stride, size_t source_stride) {
+    const size_t total = signature.bytes * group.size();
+    if (total == 0 || (dest_stride == element_size && source_stride == element_size))
+        return alltoall(group, signature, dest, source);
+    const std::unique_ptr<char[]> packed(new char[2 * total]);
+    spml::copy_strided(packed.get(), source, {element_size, total / element_size, element_size, source_stride});
+    alltoall(group, signature, packed.get() + total, packed.get());
+    spml::copy_strided(dest, packed.get() + total, {element_size, total / element_size, dest_stride, element_size});
+}
+
+}  // namespace quietus::collectives

@@ -1,0 +1,36 @@
+// The algorithms that move large data among the hosts' leaders. All members have met before any of these begins.
+#pragma once
+
+#include "shmem/collectives/group.h"
+
+namespace quietus {
+
+// Transfers among the members of a group. Those between two PEs match in the order in which they are started.
+class Exchange {
+public:
+    explicit Exchange(Group& group) : group_(group), transfers_(*group.fabric().transport()) {}
+
+    void send(int pe, const void* data, size_t bytes) {
+        transfers_.send(pe, mix(group_.id(), group_.fabric().own_pe()), data, bytes);
+    }
+    void receive(int pe, void* data, size_t bytes) { transfers_.receive(pe, mix(group_.id(), pe), data, bytes); }
+    void await() { transfers_.await(); }
+
+private:
+    Group& group_;
+    spml::Transfers transfers_;
+};
+
+// The root's buffer is only read.
+void broadcast_between_hosts(Group& group, char* buffer, size_t bytes, int root_host);
+
+// Each host has its own part of `buffer`, from `offset(host)` to `offset(host + 1)`, and gets the others'.
+void gather_between_hosts(Group& group, char* buffer, FunctionRef<size_t(int)> offset);
+
+// `source` may be `dest`.
+void reduce_between_hosts(Group& group, char* dest, const char* source, const Reduction& reduction);
+
+// On entry, block d of `blocks` is for the host d places ahead. On return it is from the host d places behind.
+void rotate_between_hosts(Group& group, char* blocks, size_t block_size);
+
+}  // namespace quietus

@@ -1,0 +1,145 @@
+#include "shmem/collectives/group.h"
+
+#include <bit>
+
+#include "common/failure.h"
+#include "common/message.h"
+#include "common/packing.h"
+#include "spml/copy.h"
+
+namespace quietus {
+
+Group::Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t id)
+    : fabric_(fabric), absences_(absences), members_(members), id_(id) {
+    for (const int pe : fabric.directory().pes_of_own_host()) {
+        if (const int rank = members.rank_of(pe); rank >= 0) locals_.push_back({rank, pe});
+    }
+    std::sort(locals_.begin(), locals_.end(), [](Local a, Local b) { return a.rank < b.rank; });
+    while (locals_[own_index_].pe != fabric.own_pe()) own_index_++;
+    local_size_ = static_cast<int>(locals_.size());
+    is_flat_ = local_size_ <= fan_in && !spans_hosts();
+    const size_t bytes = 2 * (locals_.size() + 1) * sizeof(Slot);
+    slots_ = reinterpret_cast<Slot*>(fabric.machine().arena().attach(mix(id, locals_[0].pe), bytes));
+}
+
+Group::~Group() {
+    if (slots_ != nullptr) fabric_.machine().arena().detach(reinterpret_cast<char*>(slots_));
+}
+
+const HostLayout& Group::hosts() {
+    if (hosts_ == nullptr) hosts_ = std::make_unique<HostLayout>(members_, fabric_.directory());
+    return *hosts_;
+}
+
+void Group::meet_locally() {
+    const Signature signature{Collective::later_step};
+    if (local_size_ <= fan_in) return meet_flat(signature);
+    meet_in_tree(signature, false, {});
+}
+
+void Group::meet_and_fold(const Signature& signature, const Reduction& reduction, void* result) {
+    if (!is_flat_) {
+        meet_in_tree(signature, spans_hosts(), reduction);
+        return spml::copy(result, posted(local_size_), reduction.bytes);
+    }
+    meet_flat(signature);
+    if (local_size_ == 1) return spml::copy(result, posted(0), reduction.bytes);
+    reduction.fold(result, posted(0), posted(1), reduction.count);
+    for (int index = 2; index < local_size_; index++) reduction.fold(result, result, posted(index), reduction.count);
+}
+
+void Group::meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction) {
+    char* data = outbox();
+    epoch_++;
+    const int first_child = own_index_ * fan_in + 1;
+    for (int child = first_child; child < std::min(first_child + fan_in, local_size_); child++) {
+        await(child, signature);
+        if (reduction.fold != nullptr) reduction.fold(data, data, posted(child), reduction.count);
+    }
+    post(own_index_, signature);
+    if (!is_leader()) return await(local_size_, signature);
+    if (across_hosts) exchange_between_hosts(signature, reduction, data);
+    spml::copy(slot(local_size_, epoch_).data.data(), data, reduction.bytes);
+    post(local_size_, signature);
+}
+
+// Recursive doubling. Both partners fold the lower host's data first, so all get the same bits.
+void Group::exchange_between_hosts(const Signature& signature, const Reduction& reduction, char* data) {
+    const HostLayout& layout = hosts();
+    const int own = layout.own_host();
+    const auto send = [&](int host) {
+        std::array<char, sizeof(Signature) + inline_capacity> message;
+        store_bytes(message.data(), signature);
+        spml::copy(message.data() + sizeof signature, data, reduction.bytes);
+        fabric_.transport()->post(layout.leader(host), mix(id_, fabric_.own_pe()),
+                                  {message.data(), sizeof signature + reduction.bytes},
+                                  spml::Transport::Mail::collective);
+    };
+    const auto fold_in = [&](int host) {
+        const std::string message = receive(layout.leader(host), signature, reduction.bytes);
+        const char* theirs = message.data() + sizeof signature;
+        if (reduction.fold != nullptr)
+            reduction.fold(data, host < own ? theirs : data, host < own ? data : theirs, reduction.count);
+    };
+
+    // Hosts beyond a power of two are represented by one below it.
+    const int paired = static_cast<int>(std::bit_floor(static_cast<unsigned>(layout.size())));
+    if (own >= paired) {
+        send(own - paired);
+        const std::string message = receive(layout.leader(own - paired), signature, reduction.bytes);
+        return spml::copy(data, message.data() + sizeof signature, reduction.bytes);
+    }
+    const bool represents = own + paired < layout.size();
+    if (represents) fold_in(own + paired);
+    for (int distance = 1; distance < paired; distance *= 2) {
+        send(own ^ distance);
+        fold_in(own ^ distance);
+    }
+    if (represents) send(own + paired);
+}
+
+std::string Group::receive(int pe, const Signature& signature, size_t bytes) {
+    std::optional<std::string> message;
+    const uint64_t tag = mix(id_, pe);
+    await_pe(pe, [&] { return message || (message = fabric_.transport()->mailbox().take(tag)); });
+    const auto theirs = Unpacker(*message).value<Signature>();
+    if (!signature.is_identical(theirs)) compare(signature, theirs, pe);
+    if (message->size() != sizeof signature + bytes) fail("refused a malformed message from PE %d", pe);
+    return std::move(*message);
+}
+
+void Group::await_patiently(int index) {
+    const Slot& theirs = slot(index, epoch_);
+    await_pe(pe_of_slot(index), [&] { return theirs.epoch.load(std::memory_order_acquire) == epoch_; });
+}
+
+void Group::await_pe(int pe, FunctionRef<bool()> arrived) {
+    spml::wait(arrived, [&](spml::Stall& stall) {
+        if (absences_ != nullptr && absences_->has_left(pe) && !arrived()) {
+            fail("PE %d has finalized or exited without entering this collective; all its members must call it", pe);
+        }
+        stall.what = describe_missing(pe);
+        stall.peer = pe;
+        stall.needs_program = true;
+        stall.subject = spml::Stall::Subject::meeting;
+        stall.subject_id = id_;
+        if (members_.among.empty()) stall.members = {members_.start, members_.stride, members_.size};
+    });
+}
+
+// Only in a flat meeting can one PE see who is missing.
+std::string Group::describe_missing(int awaited) const {
+    if (!is_flat_) return size() == 2 ? formatted("for PE %d", awaited) : "for the other members";
+    std::vector<int> missing;
+    for (int index = 0; index < local_size_; index++) {
+        if (slot(index, epoch_).epoch != epoch_) missing.push_back(locals_[index].pe);
+    }
+    std::sort(missing.begin(), missing.end());
+    return "for " + readable_pes(missing);
+}
+
+void Group::compare(const Signature& own, const Signature& theirs, int their_pe) const {
+    require_same_collective(own, theirs, their_pe, fabric_.directory().job_has(spml::wants_check));
+}
+
+}  // namespace quietus

@@ -1,0 +1,134 @@
+// A set of PEs that meet. Every collective is made of meetings, each of which can carry a little data.
+//
+// On a host, each member has two slots in shared memory and uses them in turn. A few members all read each other's;
+// more form a tree, whose root releases them. Across hosts, those roots exchange messages before they do.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "shmem/collectives/fold.h"
+#include "shmem/collectives/host_layout.h"
+#include "spml/fabric.h"
+
+namespace quietus {
+
+// Knows which PEs have finalized, and so will never come.
+class Absences {
+public:
+    virtual bool has_left(int pe) = 0;
+
+protected:
+    ~Absences() = default;
+};
+
+// Data that a meeting folds over all its members.
+struct Reduction {
+    Fold fold = nullptr;
+    size_t count = 0;
+    size_t bytes = 0;
+};
+
+class Group {
+public:
+    struct alignas(line_pair) Slot {
+        std::atomic<uint64_t> epoch;
+        Signature signature;
+        alignas(16) std::array<char, 1120> data;
+    };
+    static constexpr size_t inline_capacity = sizeof(Slot::data);
+
+    struct Local {
+        int rank;
+        int pe;
+    };
+
+    // `id` is the same on all members, and unique in the job. `absences` may be null.
+    Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t id);
+    ~Group();
+    Group(const Group&) = delete;
+    Group& operator=(const Group&) = delete;
+
+    // False if the host's shared table had no room for it.
+    explicit operator bool() const { return slots_ != nullptr; }
+    spml::Fabric& fabric() const { return fabric_; }
+    const Members& members() const { return members_; }
+    uint64_t id() const { return id_; }
+    int size() const { return members_.size; }
+    int rank() const { return locals_[own_index_].rank; }
+
+    // The members on this host, by rank. The first is their leader.
+    const std::vector<Local>& locals() const { return locals_; }
+    int local_size() const { return local_size_; }
+    int own_index() const { return own_index_; }
+    bool is_leader() const { return own_index_ == 0; }
+    bool spans_hosts() const { return local_size_ != size(); }
+    const HostLayout& hosts();
+
+    // What is written here before a meeting is what the host's members find in `posted` until their next one.
+    char* outbox() { return slot(own_index_, epoch_ + 1).data.data(); }
+    const char* posted(int index) const { return slot(index, epoch_).data.data(); }
+
+    [[gnu::always_inline]] void meet(const Signature& signature) {
+        if (is_flat_) return meet_flat(signature);
+        meet_in_tree(signature, spans_hosts(), {});
+    }
+    // Only the members on this host, within a collective that began with `meet`.
+    void meet_locally();
+    // Folds the outboxes, in an order that depends only on where the members are.
+    void meet_and_fold(const Signature& signature, const Reduction& reduction, void* result);
+
+private:
+    static constexpr int fan_in = 8;
+
+    Slot& slot(int index, uint64_t epoch) const { return slots_[2 * index + (epoch & 1)]; }
+    void post(int index, const Signature& signature) {
+        slot(index, epoch_).signature = signature;
+        slot(index, epoch_).epoch.store(epoch_, std::memory_order_release);
+    }
+    [[gnu::always_inline]] void await(int index, const Signature& signature) {
+        const Slot& theirs = slot(index, epoch_);
+        const uint64_t epoch = epoch_;
+        unsigned spins = spml::wait_policy.inline_spins;
+        while (theirs.epoch.load(std::memory_order_acquire) != epoch) {
+            if (spins-- == 0) [[unlikely]] {
+                await_patiently(index);
+                break;
+            }
+        }
+        if (!signature.is_identical(theirs.signature)) [[unlikely]] {
+            compare(signature, theirs.signature, pe_of_slot(index));
+        }
+    }
+    [[gnu::always_inline]] void meet_flat(const Signature& signature) {
+        epoch_++;
+        post(own_index_, signature);
+        for (int index = 0; index < local_size_; index++) {
+            if (index != own_index_) await(index, signature);
+        }
+    }
+    void meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction);
+    void exchange_between_hosts(const Signature& signature, const Reduction& reduction, char* data);
+    std::string receive(int pe, const Signature& signature, size_t bytes);
+
+    // The slot after the members' is the root's, for the release.
+    int pe_of_slot(int index) const { return locals_[index == local_size_ ? 0 : index].pe; }
+    void await_patiently(int index);
+    void await_pe(int pe, FunctionRef<bool()> arrived);
+    std::string describe_missing(int awaited) const;
+    void compare(const Signature& own, const Signature& theirs, int their_pe) const;
+
+    Slot* slots_ = nullptr;
+    uint64_t epoch_ = 0;
+    int own_index_ = 0;
+    int local_size_ = 0;
+    bool is_flat_ = false;
+    spml::Fabric& fabric_;
+    Absences* absences_;
+    Members members_;
+    uint64_t id_;
+    std::vector<Local> locals_;
+    std::unique_ptr<HostLayout> hosts_;
+};
+
+}  // namespace quietus

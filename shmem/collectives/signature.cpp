@@ -1,0 +1,93 @@
+#include "shmem/collectives/signature.h"
+
+#include <array>
+
+#include "common/failure.h"
+#include "common/message.h"
+
+namespace quietus {
+namespace {
+
+#define QUIETUS_SPELL(TYPENAME, TYPE) #TYPENAME,
+constexpr std::array type_names = {"mem", "32", "64", QUIETUS_ARITH_REDUCE_TYPES(QUIETUS_SPELL)};
+constexpr std::array op_names = {"", "and", "or", "xor", "max", "min", "sum", "prod"};
+
+// A signature may come from the network.
+template <class Names, class Enum>
+const char* spell(const Names& names, Enum value) {
+    return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "?";
+}
+
+std::string typed_name(const Signature& call, const char* stem) {
+    const char* type = spell(type_names, call.type);
+    return call.type <= TypeName::of_64 ? formatted("shmem_%s%s", stem, type) : formatted("shmem_%s_%s", type, stem);
+}
+
+std::string name_of(const Signature& call) {
+    switch (call.kind) {
+        case Collective::barrier: return call.on_active_set ? "shmem_barrier" : "shmem_barrier_all";
+        case Collective::sync: return call.on_active_set ? "shmem_sync" : "shmem_sync_all or shmem_team_sync";
+        case Collective::finalize: return "shmem_finalize";
+        case Collective::allocate: return "shmem_malloc or another allocation";
+        case Collective::reallocate: return "shmem_realloc";
+        case Collective::free: return "shmem_free";
+        case Collective::split: return "shmem_team_split_strided or shmem_team_split_2d";
+        case Collective::broadcast: return typed_name(call, "broadcast");
+        case Collective::collect: return typed_name(call, "collect");
+        case Collective::fcollect: return typed_name(call, "fcollect");
+        case Collective::alltoall: return typed_name(call, "alltoall");
+        case Collective::alltoalls: return typed_name(call, "alltoalls");
+        case Collective::inscan: return typed_name(call, "sum_inscan");
+        case Collective::exscan: return typed_name(call, "sum_exscan");
+        case Collective::reduce:
+            if (call.op == ReduceOp::none) return "a reduction";
+            return formatted("shmem_%s_%s_%s", spell(type_names, call.type), spell(op_names, call.op),
+                             call.on_active_set ? "to_all" : "reduce");
+        default: return "another collective";
+    }
+}
+
+[[noreturn]] void fail_on_arguments(const Signature& own, const Signature& theirs, int pe) {
+    switch (own.kind) {
+        case Collective::free:
+            fail(
+                "this PE frees the block at heap offset %#lx, and PE %d the one at %#lx; all PEs must free the same "
+                "block",
+                own.bytes, pe, theirs.bytes);
+        case Collective::split:
+            fail("PE %d passes other arguments than this PE; all PEs of the parent team must pass the same", pe);
+        case Collective::allocate:
+        case Collective::reallocate:
+            if (own.bytes != theirs.bytes) {
+                fail("this PE asks for %lu bytes, and PE %d for %lu; all PEs must ask for the same size", own.bytes, pe,
+                     theirs.bytes);
+            }
+            fail("PE %d passes another %s than this PE; all PEs must pass the same", pe,
+                 own.kind == Collective::allocate ? "alignment or hint" : "block");
+        default:
+            if (own.bytes != theirs.bytes) {
+                fail(
+                    "the count differs between PEs: this PE passes %lu bytes, and PE %d passes %lu to %s; all PEs must "
+                    "pass the same count",
+                    own.bytes, pe, theirs.bytes, name_of(theirs).c_str());
+            }
+            fail("this PE names root %d, and PE %d names root %d; all PEs must name the same root", own.root, pe,
+                 theirs.root);
+    }
+}
+
+}  // namespace
+
+void require_same_collective(const Signature& own, const Signature& theirs, int their_pe, bool strict) {
+    if (own.kind != theirs.kind || own.on_active_set != theirs.on_active_set) {
+        fail("PE %d is in a different collective, %s; all PEs must call the same collectives in the same order",
+             their_pe, name_of(theirs).c_str());
+    }
+    if (own.bytes != theirs.bytes || own.root != theirs.root) fail_on_arguments(own, theirs, their_pe);
+    if (strict && (own.type != theirs.type || own.op != theirs.op)) {
+        fail("PE %d calls %s, with another %s; all PEs must call the same routine", their_pe, name_of(theirs).c_str(),
+             own.type != theirs.type ? "type" : "operation");
+    }
+}
+
+}  // namespace quietus

@@ -1,0 +1,57 @@
+// What a PE says about the collective that it has entered. The others compare it with their own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/bits.h"
+#include "quietus/types.h"
+
+namespace quietus {
+
+enum class Collective : uint8_t {
+    later_step,  // of a collective on which the PEs have agreed already
+    farewell,
+    barrier,
+    sync,
+    finalize,
+    allocate,
+    reallocate,
+    free,
+    split,
+    broadcast,
+    collect,
+    fcollect,
+    alltoall,
+    alltoalls,
+    reduce,
+    inscan,
+    exscan,
+};
+
+enum class TypeName : uint8_t {
+    of_mem,
+    of_32,
+    of_64,
+#define QUIETUS_ENUMERATE(TYPENAME, TYPE) of_##TYPENAME,
+    QUIETUS_ARITH_REDUCE_TYPES(QUIETUS_ENUMERATE)
+#undef QUIETUS_ENUMERATE
+};
+
+enum class ReduceOp : uint8_t { none, bit_and, bit_or, bit_xor, max, min, sum, prod };
+
+struct Signature {
+    Collective kind;
+    bool on_active_set = false;
+    TypeName type = TypeName::of_mem;
+    ReduceOp op = ReduceOp::none;
+    int32_t root = 0;    // or a digest of further arguments
+    uint64_t bytes = 0;  // for free, the block's offset
+
+    bool is_identical(const Signature& other) const { return std::memcmp(this, &other, sizeof other) == 0; }
+};
+
+// Ends the job unless `theirs` is the same collective. Only a `strict` check minds the type and the operation.
+void require_same_collective(const Signature& own, const Signature& theirs, int their_pe, bool strict);
+
+}  // namespace quietus

@@ -1,0 +1,131 @@
+#include "shmem/exit_handlers.h"
+
+#include <cstdlib>
+#include <optional>
+
+#include "common/clock.h"
+#include "common/control_channel.h"
+#include "common/failure.h"
+#include "config.h"
+#include "shmem/lifecycle/teardown.h"
+#include "shmem/runtime.h"
+#include "shmem/watch/thread_census.h"
+
+namespace quietus {
+namespace {
+
+// Empty where the C library does not tell its handlers.
+using ExitStatus = std::optional<int>;
+
+#if defined(HAVE_ON_EXIT) && !defined(QUIETUS_NO_ON_EXIT)
+template <void (*handler)(ExitStatus)>
+void register_handler() {
+    on_exit([](int status, void*) { handler(status & 0xff); }, nullptr);
+}
+#else
+template <void (*handler)(ExitStatus)>
+void register_handler() {
+    atexit([] { handler(std::nullopt); });
+}
+#endif
+
+// A second thread that calls exit takes the next handler off the list, and ends the process when there is none. Spare
+// copies of the last handler catch such threads.
+constexpr int copies_of_last_handler = 8;
+constexpr uint64_t longest_global_exit = 10 * second;
+constexpr Site exit_site{"exit"};
+
+std::atomic<pid_t> exiting_thread{0};
+std::atomic<pid_t> global_exit_thread{0};
+std::atomic<bool> exit_is_handled{false};
+pid_t owner = 0;
+
+bool elect(std::atomic<pid_t>& chosen) {
+    pid_t nobody = 0;
+    return chosen.compare_exchange_strong(nobody, gettid()) || nobody == gettid();
+}
+
+// A child made without fork() has run no fork handler.
+bool is_a_pe() { return phase() != Phase::before_init && phase() != Phase::forked && getpid() == owner; }
+
+bool is_inside_library() { return this_thread.call.name != nullptr || this_thread.closes_gate || is_library_thread(); }
+
+void bound_waits_if_unknown(ExitStatus status) {
+    if (!status && phase() == Phase::running)
+        runtime().watchdog.bound_waits(from_seconds(runtime().settings.peer_timeout));
+}
+
+void start_pes_handler(ExitStatus status) {
+    if (!is_a_pe() || phase() != Phase::running || status.value_or(0) != 0 || is_inside_library() || gate_is_closed())
+        return;
+    if (!elect(exiting_thread)) sleep_forever();
+    const Call call(exit_site, Call::any_time);
+    bound_waits_if_unknown(status);
+    complete_and_meet();
+}
+
+void last_handler(ExitStatus status) {
+    if (!is_a_pe() || exit_is_handled) return;
+    register_handler<last_handler>();
+    if (global_exit_thread == gettid()) runtime().early_end.finish_global_exit();
+    if (global_exit_thread != 0) sleep_forever();
+    if (phase() != Phase::finalized && phase() != Phase::ended_at_exit) {
+        if (status.value_or(0) != 0) end_job(*status);
+        if (is_inside_library() || phase() == Phase::starting) {
+            fail(
+                "exit was called from inside the library, by a signal handler or a callback, so the PE cannot "
+                "finalize; "
+                "set a flag there and exit from the program's own code");
+        }
+    }
+    if (!elect(exiting_thread)) sleep_forever();
+    if (phase() != Phase::finalized) {
+        Call call(exit_site, Call::any_time);
+        bound_waits_if_unknown(status);
+        tear_down(Teardown::at_exit, call);
+    }
+    failure_context().manager.load()->finalize();
+    exit_is_handled = true;
+}
+
+void in_forked_child() {
+    if (phase() == Phase::before_init) {
+        owner = getpid();
+        return;
+    }
+    failure_context().in_forked_child = true;
+    spml::close_direct_path();
+    if (has_runtime()) runtime().contexts.close_routes();
+    set_phase(has_runtime() ? Phase::forked : phase());
+}
+
+}  // namespace
+
+void register_process_handlers() {
+    if (owner != 0) return;
+    owner = getpid();
+    spml::register_fork_handlers(in_forked_child);
+    for (int copy = 0; copy < copies_of_last_handler; copy++) register_handler<last_handler>();
+}
+
+void register_start_pes_handler() { register_handler<start_pes_handler>(); }
+
+void global_exit(int status, bool inside_call) {
+    if (global_exit_thread == gettid()) runtime().early_end.finish_global_exit();  // from one of its own exit handlers
+    tell_oshrun("global_exit");
+    if (phase() != Phase::running && global_exit_thread == 0) end_job(status);
+    if (!elect(global_exit_thread)) sleep_forever();
+    end_job_within(longest_global_exit, status);
+    this_thread.closes_gate = true;
+    set_phase(Phase::ended_at_exit);
+    status = runtime().early_end.begin_global_exit(status, !inside_call);
+    if (inside_call) runtime().early_end.finish_global_exit();
+    this_thread.call = {};
+    exit(status);
+}
+
+}  // namespace quietus
+
+extern "C" [[gnu::visibility("default")]] void quietus_startup(void* data_end, void* bss_end) {
+    if (quietus::spml::set_static_markers(data_end, bss_end)) quietus::register_process_handlers();
+}

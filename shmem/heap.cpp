@@ -1,0 +1,139 @@
+#include "shmem/heap.h"
+
+#include <algorithm>
+
+#include "common/failure.h"
+#include "common/message.h"
+#include "shmem/observe/source_line.h"
+#include "shmem/runtime.h"
+
+namespace quietus {
+namespace {
+
+// Copies are faster, and neighbouring blocks do not slow each other, when a block starts a cache line.
+size_t usual_alignment(size_t size) { return size >= cache_line ? cache_line : alignof(std::max_align_t); }
+
+}  // namespace
+
+Heap::Heap(spml::Fabric& fabric)
+    : fabric_(fabric),
+      base_(fabric.memory().own().segments[spml::heap_segment].base),
+      largest_alignment_(spml::Memory::heap_alignment(fabric.directory().heap_size())),
+      allocator_(round_up(fabric.directory().heap_size(), Allocator::granule)) {}
+
+size_t Heap::offset_of(const void* pointer) const { return address_of(pointer) - address_of(base_); }
+
+bool Heap::contains(const void* pointer) const { return offset_of(pointer) < allocator_.capacity(); }
+
+void* Heap::allocate(size_t size, size_t alignment) {
+    std::optional<size_t> offset;
+    if (alignment <= largest_alignment_) {
+        const std::lock_guard guard(lock_);
+        offset = allocator_.allocate(size, std::max(alignment, usual_alignment(size)), this_thread.call.caller);
+        if (!offset) offset = allocator_.allocate(size, alignment, this_thread.call.caller);
+    }
+    if (!offset) {
+        explain_failure(size, alignment);
+        return nullptr;
+    }
+    fabric_.memory().note_heap_use(*offset + size);
+    return base_ + *offset;
+}
+
+void* Heap::allocate_zeroed(size_t size) {
+    // Memory that was never handed out is zero, but for what a transfer may have spilled past the last block.
+    constexpr size_t spill = 4096;
+    const size_t used = allocator_.high_water() + spill;
+    void* block = allocate(size, 1);
+    if (block != nullptr && offset_of(block) < used) std::memset(block, 0, std::min(size, used - offset_of(block)));
+    return block;
+}
+
+void* Heap::reallocate(void* block, size_t size) {
+    std::unique_lock guard(lock_);
+    const size_t old_size = allocator_.at_or_below(offset_of(block))->second.size;
+    if (allocator_.resize(offset_of(block), size)) {
+        fabric_.memory().note_heap_use(offset_of(block) + size);
+        return block;
+    }
+    guard.unlock();
+    void* moved = allocate(size, 1);
+    if (moved == nullptr) return nullptr;
+    std::memcpy(moved, block, old_size);
+    release(block);
+    return moved;
+}
+
+void Heap::release(void* block) {
+    const std::lock_guard guard(lock_);
+    allocator_.release(offset_of(block));
+}
+
+void Heap::explain_failure(size_t size, size_t alignment) {
+    if (std::exchange(has_failed_, true) || fabric_.own_pe() != 0) return;
+    if (alignment > largest_alignment_) {
+        return warn(
+            "%s: returns NULL: this heap can align blocks to %s, not to %s; a larger SHMEM_SYMMETRIC_SIZE gives up to "
+            "1 GiB",
+            this_thread.call.name, readable_size(largest_alignment_).c_str(), readable_size(alignment).c_str());
+    }
+    size_t used = 0;
+    for (const auto& [offset, block] : blocks()) used += block.size;
+    warn(
+        "%s: returns NULL: no room for %s in a symmetric heap of %s, of which %s are in use; SHMEM_SYMMETRIC_SIZE sets "
+        "its size",
+        this_thread.call.name, readable_size(size).c_str(), readable_size(allocator_.capacity()).c_str(),
+        readable_size(used).c_str());
+}
+
+const void* Heap::block_around(const void* pointer) {
+    const std::lock_guard guard(lock_);
+    const auto* found = allocator_.at_or_below(offset_of(pointer));
+    return found != nullptr && offset_of(pointer) - found->first < found->second.size ? base_ + found->first : nullptr;
+}
+
+size_t Heap::offset_of_block(const void* block) {
+    const void* start = block_around(block);
+    if (start == block) return offset_of(block);
+    if (start != nullptr) {
+        fail("%p is %zu bytes into the block at %p; pass the pointer that the allocation returned", block,
+             address_of(block) - address_of(start), start);
+    }
+    if (contains(block))
+        fail("%p is not an allocated block: it was freed already, or never allocated; free each block once", block);
+    fail(
+        "%p is not in the symmetric heap and was never allocated there; pass only what shmem_malloc and its kin "
+        "returned",
+        block);
+}
+
+void Heap::check_access(const void* pointer, size_t bytes) {
+    if (!contains(pointer)) return;
+    const size_t offset = offset_of(pointer);
+    std::unique_lock guard(lock_);
+    const auto* found = allocator_.at_or_below(offset);
+    const auto [start, block] = found != nullptr ? *found : Allocator::Blocks::value_type{0, {0, nullptr}};
+    guard.unlock();
+    if (offset - start >= block.size) {
+        fail(
+            "%p is in no allocated block of the symmetric heap: its block was freed, or it lies past the end of one; "
+            "check the pointer and the index",
+            pointer);
+    }
+    if (bytes > start + block.size - offset) {
+        fail("%zu bytes at %p overrun the block of %zu bytes, allocated at %s, by %zu bytes; check the count", bytes,
+             pointer, block.size, source_line(block.place).c_str(), bytes - (start + block.size - offset));
+    }
+}
+
+bool is_in_heap(const void* pointer) { return has_runtime() && runtime().heap.contains(pointer); }
+
+bool is_inside_heap_block(const void* pointer) {
+    return is_in_heap(pointer) && runtime().heap.block_around(pointer) != nullptr;
+}
+
+bool is_heap_block(const void* pointer) {
+    return is_in_heap(pointer) && runtime().heap.block_around(pointer) == pointer;
+}
+
+}  // namespace quietus

@@ -1,0 +1,49 @@
+// The symmetric heap as one PE keeps it. The calls that make it collective are in api/memory.cpp.
+#pragma once
+
+#include "common/spin_lock.h"
+#include "shmem/allocator.h"
+
+namespace quietus {
+
+namespace spml {
+class Fabric;
+}
+
+class Heap {
+public:
+    explicit Heap(spml::Fabric& fabric);
+
+    // Null when there is no room; the first time, PE 0 says why.
+    void* allocate(size_t size, size_t alignment);
+    void* allocate_zeroed(size_t size);
+    void* reallocate(void* block, size_t size);
+    void release(void* block);
+
+    // These two end the job if the pointer is no block, or if the bytes are not all inside one.
+    size_t offset_of_block(const void* block);
+    void check_access(const void* pointer, size_t bytes);
+
+    bool contains(const void* pointer) const;
+    // The start of the block that holds this byte, or null.
+    const void* block_around(const void* pointer);
+    const Allocator::Blocks& blocks() const { return allocator_.blocks(); }
+
+private:
+    size_t offset_of(const void* pointer) const;
+    void explain_failure(size_t size, size_t alignment);
+
+    spml::Fabric& fabric_;
+    char* base_;
+    size_t largest_alignment_;
+    SpinLock lock_;  // checks read the records while another thread allocates
+    Allocator allocator_;
+    bool has_failed_ = false;
+};
+
+// For bindings that report errors by codes of their own. All false before init.
+bool is_in_heap(const void* pointer);
+bool is_inside_heap_block(const void* pointer);
+bool is_heap_block(const void* pointer);
+
+}  // namespace quietus

@@ -1,0 +1,125 @@
+#include "shmem/lifecycle/early_end.h"
+
+#include "common/clock.h"
+#include "common/control_channel.h"
+#include "common/failure.h"
+#include "common/output.h"
+#include "common/packing.h"
+#include "common/process_manager.h"
+
+namespace quietus {
+namespace {
+
+constexpr uint64_t time_to_warn = 100 * millisecond;
+constexpr uint64_t time_to_flush = 3 * second;
+// A launcher that has not ended this PE by then is not going to.
+constexpr uint64_t patience_after_failure = 1500 * millisecond;
+constexpr uint64_t patience_after_global_exit = 15 * second;
+
+}  // namespace
+
+EarlyEnd::EarlyEnd(spml::Fabric& fabric, Control& control)
+    : fabric_(fabric),
+      control_(control),
+      shared_(*fabric.machine().attach<Shared>(spml::ending_key, 1)),
+      bell_(std::make_unique<Event>(fabric.loop(), fabric.machine().bell(), Event::When::readable,
+                                    [this] {
+                                        bell_->disable();  // nobody reads it, so that it wakes them all
+                                        heard_at_ = now();
+                                        follow();
+                                    })),
+      timer_(std::make_unique<Event>(fabric.loop(), [this] { follow(); })) {
+    bell_->enable();
+    control.serve(Topic::global_exit, [this](int source, std::string_view request) {
+        askers_.push_back(source);
+        reach(Stage::flushing, Unpacker(request).value<int>());
+    });
+    control.serve(Topic::leave, [this](int, std::string_view) { reach(Stage::leaving, std::nullopt); });
+}
+
+void EarlyEnd::close() {
+    bell_.reset();
+    timer_.reset();
+}
+
+void EarlyEnd::reach(Stage stage, std::optional<int> status) {
+    int unknown = 0;
+    if (status) shared_.status.compare_exchange_strong(unknown, (*status & 0xff) + 1);
+    fabric_.machine().board().job_is_ending = true;
+    for (Stage seen = shared_.stage; seen < stage && !shared_.stage.compare_exchange_weak(seen, stage);) continue;
+    ring_event_descriptor(fabric_.machine().bell());
+}
+
+int EarlyEnd::status() const { return shared_.status != 0 ? shared_.status - 1 : failure_status; }
+
+void EarlyEnd::announce_failure(int status) {
+    is_caller_ = true;
+    reach(Stage::failing, status);
+    warn_other_machines();
+    if (fabric_.directory().machines() > 1)
+        sleep_until([this] { return shared_.warned == fabric_.machine().size(); }, time_to_warn);
+}
+
+void EarlyEnd::note_ending_elsewhere() { reach(Stage::failing, std::nullopt); }
+
+void EarlyEnd::warn_other_machines() {
+    if (has_warned_.exchange(true)) return;
+    fabric_.lifelines().announce_job_ending();
+    shared_.warned++;
+}
+
+void EarlyEnd::flush() {
+    if (has_flushed_.exchange(true)) return;
+    close_gate();
+    flush_all_output();
+    shared_.flushed++;
+}
+
+// On the progress thread, every millisecond from the bell on.
+void EarlyEnd::follow() {
+    const Stage stage = shared_.stage;
+    warn_other_machines();
+    if (stage >= Stage::flushing) flush();
+    if (all_flushed()) {
+        for (const int asker : std::exchange(askers_, {})) control_.answer(asker, Topic::global_exit, {});
+    }
+    if (!is_caller_) {
+        if (stage == Stage::leaving) leave();
+        if (now() - heard_at_ > (stage == Stage::failing ? patience_after_failure : patience_after_global_exit))
+            _exit(status());
+    }
+    timer_->fire_after(millisecond);
+}
+
+int EarlyEnd::begin_global_exit(int status, bool can_send) {
+    is_caller_ = true;
+    flush();
+    reach(Stage::flushing, status);
+    int answers_due = can_send ? control_.ask_machines(Topic::global_exit, bytes_of(this->status())) : 0;
+    all_confirmed_ = sleep_until(
+        [&] {
+            while (control_.take_answer(Topic::global_exit)) answers_due--;
+            return answers_due <= 0 && all_flushed();
+        },
+        time_to_flush);
+    all_confirmed_ &= can_send || fabric_.directory().machines() == 1;
+    return this->status();
+}
+
+void EarlyEnd::finish_global_exit() {
+    flush_all_output();  // what the program's exit handlers wrote
+    // An abort loses the status under Slurm and alarms the user under mpirun, so there it is only the backstop.
+    if (!all_confirmed_ || control_channel() >= 0) failure_context().manager.load()->abort(status());
+    if (all_confirmed_) {
+        reach(Stage::leaving, std::nullopt);
+        if (control_.ask_machines(Topic::leave) > 0) sleep_for(time_to_warn);
+    }
+    leave();
+}
+
+void EarlyEnd::leave() const {
+    failure_context().manager.load()->finalize();
+    _exit(status());
+}
+
+}  // namespace quietus

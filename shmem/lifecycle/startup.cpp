@@ -1,0 +1,119 @@
+#include "shmem/lifecycle/startup.h"
+
+#include <cstdio>
+
+#include "common/clock.h"
+#include "common/control_channel.h"
+#include "common/failure.h"
+#include "common/message.h"
+#include "common/resources.h"
+#include "config.h"
+#include "shmem/call.h"
+#include "shmem/exit_handlers.h"
+#include "shmem/observe/profile.h"
+#include "shmem/observe/source_line.h"
+#include "shmem/observe/trace.h"
+#include "shmem/runtime.h"
+#include "shmem/watch/thread_census.h"
+
+namespace quietus {
+namespace {
+
+unsigned inits_so_far = 0;
+
+ProcessManager& connect() {
+    std::string error;
+    ProcessManager* manager = connect_process_manager(error);
+    if (manager == nullptr) fail("%s", error.c_str());
+    set_message_pe(manager->rank());
+    failure_context().manager = manager;
+    return *manager;
+}
+
+void report_settings(const SettingsResult& read, bool speaks) {
+    if (speaks) {
+        for (const std::string& warning : read.warnings) warn("%s", warning.c_str());
+    }
+    if (!read.error.empty()) fail("%s", read.error.c_str());
+    if (!speaks || !(read.settings.version || read.settings.info)) return;
+    printf("%s %s, OpenSHMEM %d.%d\n", SHMEM_VENDOR_STRING, PACKAGE_VERSION, SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION);
+    if (read.settings.info) fputs(describe_settings(read.settings).c_str(), stdout);
+    fflush(stdout);
+}
+
+void lend_to_failures(Runtime& job) {
+    FailureContext& context = failure_context();
+    context.speaker = &job.fabric.machine().board().speaker;
+    context.turn = job.fabric.directory().own_machine();
+    context.tell_neighbours = [](int status) { runtime().early_end.announce_failure(status); };
+    context.locate_caller = job.settings.check ? source_line : nullptr;
+}
+
+void start_observing(Runtime& job) {
+    const auto require = [](const std::string& error) {
+        if (!error.empty()) fail("%s", error.c_str());
+    };
+    const int pe = job.fabric.own_pe();
+    const bool profiled = job.fabric.directory().job_has(spml::wants_profile);
+    if (profiled) profile::start(pe, job.fabric.size());
+    if (pe == 0 && !job.settings.profile.empty()) require(profile::check_writable(job.settings.profile));
+    if (!job.settings.trace.empty()) {
+        require(trace::open(job.settings.trace, pe));
+        if (inits_so_far == 1) trace::write({this_thread.call.name});  // later ones find the trace open
+    }
+    observe_calls(!job.settings.trace.empty(), profiled);
+}
+
+void describe_choices(Runtime& job) {
+    spml::Fabric& fabric = job.fabric;
+    const char* batches = fabric.batch_mode() == BatchMode::on ? "UCX with batches" : "UCX with native operations";
+    say("process %d on %s, under %s: %d PEs on %d machines, %zu on the direct path to the heap%s; %s; atomics by %s; "
+        "heap of %s%s",
+        getpid(), host_name().c_str(), failure_context().manager.load()->name(), fabric.size(),
+        fabric.directory().machines(), fabric.directory().pes_of_own_host().size(),
+        fabric.memory().shares_everything() ? " and the globals" : "",
+        fabric.transport() == nullptr ? "no need for UCX" : batches, fabric.atomics_use_ucx() ? "UCX" : "CPUs",
+        readable_size(fabric.directory().heap_size()).c_str(),
+        fabric.machine().board().oversubscribed ? "; more PEs than cores" : "");
+}
+
+void start(int thread_level) {
+    register_process_handlers();
+    tell_oshrun("started");
+    spml::restore_hangup_signal();
+    const SettingsResult read = read_settings(environ);
+    // Before anything starts a thread.
+    const spml::Globals& globals = spml::prepare_globals(read.settings.direct == DirectMode::on);
+    open_gate();
+    {
+        const LibraryThreadsStart census;
+        spml::Launcher launcher(connect(), inits_so_far++);
+        report_settings(read, launcher.rank() == 0 && inits_so_far == 1);
+        current_runtime = new Runtime(launcher, read.settings, globals, thread_level);
+        lend_to_failures(runtime());
+        spml::wait_policy.observer = &runtime().watchdog;
+        runtime().fabric.start();
+    }
+    start_observing(runtime());
+    if (read.settings.debug) describe_choices(runtime());
+}
+
+}  // namespace
+
+int initialize(int thread_level) {
+    for (;; sleep_for(millisecond)) {
+        if (change_phase(Phase::before_init, Phase::starting) || change_phase(Phase::finalized, Phase::starting)) break;
+        if (phase() == Phase::forked) fail("called in a forked child of a PE; start a program of its own with exec");
+        if (phase() == Phase::ended_at_exit) fail("called after the PE was finalized at exit");
+        if (phase() != Phase::running) continue;  // another thread is starting or ending the library
+        Runtime& job = runtime();
+        job.nesting++;
+        if (thread_level == SHMEM_THREAD_MULTIPLE) job.active_sets.tell_apart_by_sync();
+        return job.thread_level = std::max(job.thread_level, thread_level);
+    }
+    start(thread_level);
+    set_phase(Phase::running);
+    return thread_level;
+}
+
+}  // namespace quietus

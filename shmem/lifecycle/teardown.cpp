@@ -1,0 +1,118 @@
+#include "shmem/lifecycle/teardown.h"
+
+#include "common/clock.h"
+#include "common/control_channel.h"
+#include "common/failure.h"
+#include "common/message.h"
+#include "common/output.h"
+#include "shmem/collectives/algorithms.h"
+#include "shmem/lifecycle/final_reports.h"
+#include "shmem/runtime.h"
+#include "shmem/watch/thread_census.h"
+
+namespace quietus {
+namespace {
+
+// Kept for one more cycle when other threads may still hold pointers into it.
+Runtime* retired_runtime = nullptr;
+
+void flush_workers(Runtime& job) {
+    if (spml::Transport* transport = job.fabric.transport()) transport->workers().flush();
+}
+
+// Returns whether any PE has exit handlers left to run, and so will meet the others again.
+bool meet_departed_pes(Runtime& job, bool comes_back) {
+    job.departures.depart();
+    const bool any_comes_back = collectives::any(job.farewell, {Collective::farewell}, comes_back);
+    job.departures.all_have_departed();
+    return any_comes_back;
+}
+
+// The wait loop progresses every worker meanwhile, and the progress thread runs the event loop.
+bool fence(Runtime& job) {
+    ProcessManager& manager = *failure_context().manager;
+    if (manager.size() == 1) return true;
+    FenceState state = FenceState::pending;
+    manager.start_fence();
+    const int blocking_ms = job.fabric.transport() == nullptr ? 1 : 0;
+    spml::wait_at_most(from_seconds(job.settings.fence_timeout),
+                       [&] { return (state = manager.poll_fence(blocking_ms)) != FenceState::pending; });
+    const bool speaks = state != FenceState::complete && state != FenceState::gone &&
+                        job.fabric.machine().board().fence_warnings++ == 0;
+    if (speaks) {
+        warn("the launcher's fence (%s) %s; finalizing without it", manager.name(),
+             state == FenceState::failed ? "failed" : "did not answer within SHMEM_FENCE_TIMEOUT");
+    }
+    return state == FenceState::complete;
+}
+
+void disconnect(Runtime& job) {
+    spml::Transport* transport = job.fabric.transport();
+    const uint64_t limit = from_seconds(job.settings.fence_timeout);
+    job.fabric.lifelines().let_neighbours_end();
+    if (transport != nullptr) transport->expect_errors();
+    const bool fenced = fence(job);
+    if (transport != nullptr) transport->workers().close_endpoints(fenced ? limit : std::min(limit, second));
+    if (fenced) fence(job);
+}
+
+void destroy(Runtime& job) {
+    job.fabric.stop_thread();
+    FailureContext& context = failure_context();
+    context.tell_neighbours = nullptr;
+    context.speaker = nullptr;
+    context.turn = -1;
+    job.watchdog.close();
+    job.early_end.close();
+    job.control.close();
+    job.fabric.destroy();
+}
+
+void release(Runtime& job) {
+    spml::close_direct_path();
+    spml::wait_policy = {};
+    job.contexts.retire();
+    job.teams.retire();
+    delete std::exchange(retired_runtime, nullptr);
+    if (count_program_threads() == 1) {
+        delete std::exchange(current_runtime, nullptr);
+    } else {
+        job.fabric.discard_memory();
+        retired_runtime = &job;
+    }
+}
+
+}  // namespace
+
+void tear_down(Teardown kind, Call& call) {
+    if (!change_phase(Phase::running, Phase::ending)) {
+        while (phase() == Phase::ending) sleep_for(millisecond);
+        return;
+    }
+    Runtime& job = runtime();
+    this_thread.closes_gate = true;
+    close_gate();
+    flush_workers(job);
+    flush_before_waiting();
+    while (meet_departed_pes(job, false)) continue;
+    call.finish_profile();
+    write_final_reports(job);
+    disconnect(job);
+    destroy(job);
+    if (job.settings.debug) say("finalized %s", kind == Teardown::at_exit ? "at exit" : "by the program");
+    if (kind == Teardown::by_finalize) release(job);
+
+    this_thread.closes_gate = kind == Teardown::at_exit;
+    set_phase(kind == Teardown::at_exit ? Phase::ended_at_exit : Phase::finalized);
+    note_teardown_complete();
+    tell_oshrun("finalized");
+}
+
+void complete_and_meet() {
+    flush_workers(runtime());
+    flush_before_waiting();
+    full_fence();
+    meet_departed_pes(runtime(), true);
+}
+
+}  // namespace quietus

@@ -1,0 +1,45 @@
+// What exists from one init to its teardown.
+#pragma once
+
+#include "shmem/collectives/active_sets.h"
+#include "shmem/heap.h"
+#include "shmem/held_locks.h"
+#include "shmem/lifecycle/early_end.h"
+#include "shmem/team.h"
+#include "shmem/watch/watchdog.h"
+
+namespace quietus {
+
+struct Runtime {
+    // Every PE of the job calls it.
+    Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::Globals& globals, int level);
+
+    const Settings settings;
+    int thread_level;
+    int nesting = 1;
+    spml::Fabric fabric;
+    Heap heap;
+    HeldLocks held_locks;
+    Control control;
+    Departures departures;
+    EarlyEnd early_end;
+    Watchdog watchdog;
+    Teams teams;
+    Group& world;
+    // Teardown meets in a group of its own: another thread may be parked in the middle of any other.
+    Group farewell;
+    ActiveSets active_sets;
+    Contexts contexts;
+    spml::Context& default_stream;
+
+private:
+    Group& add_predefined_teams();
+    spml::Context& add_default_context();
+};
+
+// Set while a Call lets its caller go ahead.
+inline constinit Runtime* current_runtime = nullptr;
+inline Runtime& runtime() { return *current_runtime; }
+bool has_runtime();
+
+}  // namespace quietus

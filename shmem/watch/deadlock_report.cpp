@@ -1,0 +1,76 @@
+#include "shmem/watch/deadlock_report.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "common/message.h"
+
+namespace quietus {
+namespace {
+
+using Subject = spml::Stall::Subject;
+
+constexpr size_t most_lines = 24;
+
+template <size_t size>
+std::string text_of(const std::array<char, size>& text) {
+    return {text.data(), strnlen(text.data(), size)};
+}
+
+std::string holder_of(const std::vector<Whereabouts>& all, uint64_t lock) {
+    for (const Whereabouts& pe : all) {
+        const auto* end = pe.held_locks.begin() + std::min<size_t>(pe.held_count, pe.held_locks.size());
+        if (std::find(pe.held_locks.begin(), end, lock) != end) return formatted(", which PE %d holds", pe.pe);
+    }
+    return ", which no PE is known to hold; a lock must start as zero on every PE";
+}
+
+std::string missing_from(const std::vector<Whereabouts>& all, const Whereabouts& waiter) {
+    std::vector<int> missing;
+    for (int rank = 0; rank < waiter.members.size; rank++) {
+        const size_t pe = waiter.members.start + rank * waiter.members.stride;
+        if (pe >= all.size()) break;
+        if (all[pe].subject != Subject::meeting || all[pe].subject_id != waiter.subject_id)
+            missing.push_back(all[pe].pe);
+    }
+    std::sort(missing.begin(), missing.end());
+    return missing.empty() ? text_of(waiter.what) : "for " + readable_pes(missing);
+}
+
+}  // namespace
+
+std::string describe_deadlock(const std::vector<Whereabouts>& all) {
+    std::map<std::pair<Subject, uint64_t>, std::string> subjects;
+    const auto describe = [&](const Whereabouts& pe) {
+        if (pe.departed) return std::string("finalized, and waiting for the others to do so");
+        std::string what = text_of(pe.what);
+        if (pe.subject != Subject::none) {
+            std::string& known = subjects[{pe.subject, pe.subject_id}];
+            if (known.empty())
+                known = pe.subject == Subject::lock ? what + holder_of(all, pe.subject_id) : missing_from(all, pe);
+            what = known;
+        }
+        return "in " + text_of(pe.call) + ", waiting " + what +
+               (pe.place[0] != 0 ? " (at " + text_of(pe.place) + ")" : "");
+    };
+    std::map<std::string, std::vector<int>> alike;
+    for (const Whereabouts& pe : all) alike[describe(pe)].push_back(pe.pe);
+    std::map<int, std::string> lines;
+    for (const auto& [text, pes] : alike) lines[pes[0]] = "quietus:   " + readable_pes(pes) + ": " + text + "\n";
+
+    const auto blocked = std::find_if(all.begin(), all.end(), [](const Whereabouts& pe) { return !pe.departed; });
+    const Whereabouts& first = blocked != all.end() ? *blocked : all[0];
+    std::string report = formatted(
+        "quietus: PE %d: %s: deadlock: every PE is blocked and nothing is in flight; "
+        "look for the call that should end one of these waits\n",
+        first.pe, text_of(first.call).c_str());
+    size_t shown = 0;
+    for (const auto& [pe, line] : lines) {
+        if (shown++ < most_lines) report += line;
+    }
+    if (shown > most_lines) report += formatted("quietus:   and %zu more such lines\n", shown - most_lines);
+    return report;
+}
+
+}  // namespace quietus

@@ -1,0 +1,29 @@
+// What each PE of a deadlocked job says about itself, and the lines that are made of it.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "spml/wait.h"
+
+namespace quietus {
+
+// Plain data: it lies in the machine's table and travels between hosts.
+struct Whereabouts {
+    int pe;
+    bool departed;
+    spml::Stall::Subject subject;
+    uint64_t subject_id;
+    decltype(spml::Stall::members) members;
+    uint32_t held_count;
+    std::array<uint64_t, 16> held_locks;
+    std::array<char, 64> call;
+    std::array<char, 320> what;
+    std::array<char, 128> place;  // of the call, where calls are checked
+};
+
+// `all` has every PE, in order. PEs that wait alike share a line.
+std::string describe_deadlock(const std::vector<Whereabouts>& all);
+
+}  // namespace quietus

@@ -1,0 +1,53 @@
+// Keeps track of this PE's long waits: to say where it is when asked, and to notice a deadlock.
+#pragma once
+
+#include <map>
+
+#include "shmem/held_locks.h"
+#include "shmem/watch/deadlock_survey.h"
+#include "shmem/watch/departures.h"
+
+namespace quietus {
+
+class Watchdog final : public spml::StallObserver {
+public:
+    Watchdog(spml::Fabric& fabric, Control& control, Departures& departures, HeldLocks& locks,
+             const Settings& settings);
+    // After the loop has stopped.
+    void close();
+
+    void stalled(const spml::Stall& stall) override;
+    void resumed() override;
+
+    // For a teardown that does not know the exit status: no wait may outlast `limit` from now.
+    void bound_waits(uint64_t limit);
+
+private:
+    struct Wait {
+        Site site;
+        spml::Stall stall;
+        std::string place;
+        unsigned reports = 0;
+        bool looked_again = false;
+    };
+
+    void publish();
+    Whereabouts whereabouts(const Wait& wait) const;
+    void end_on_deadlock(const std::vector<Whereabouts>& all) const;
+    std::string where();
+    void answer_oshrun(int channel);
+    void time_is_up();
+
+    spml::Fabric& fabric_;
+    Departures& departures_;
+    HeldLocks& locks_;
+    const Settings& settings_;
+    DeadlockSurvey survey_;
+    std::mutex mutex_;
+    std::map<const ThreadState*, Wait> waits_;
+    std::atomic<uint64_t> deadline_{UINT64_MAX};
+    std::unique_ptr<Event> oshrun_;
+    std::unique_ptr<Event> timeout_;
+};
+
+}  // namespace quietus
