@@ -1,0 +1,11 @@
+examplesdir = $(docdir)/examples
+dist_examples_DATA = \
+	examples/README.md \
+	examples/hello.c \
+	examples/histogram.c \
+	examples/start_pes.c \
+	examples/start_pes.f \
+	examples/stencil.c \
+	examples/teams.c \
+	examples/threads.c \
+	examples/with_mpi.c

@@ -1,0 +1,24 @@
+! Included after CONTAINS, in a program that declares the integers me, npes, left and right.
+
+subroutine find_neighbours()
+    integer, external :: shmem_my_pe, shmem_n_pes
+    character(16) :: text
+    integer :: expected
+
+    me = shmem_my_pe()
+    npes = shmem_n_pes()
+    left = mod(me + npes - 1, npes)
+    right = mod(me + 1, npes)
+    call get_environment_variable('EXPECTED_PES', text)
+    read (text, *) expected
+    call check(npes == expected, 'the number of PEs')
+end subroutine
+
+subroutine check(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+
+    if (holds) return
+    write (0, '(a, i0, 2a)') 'PE ', me, ': check failed: ', what
+    call exit(99)
+end subroutine
