@@ -52,7 +52,7 @@ EXTRA_DIST += packaging/libquietus.map
 
 # The wrappers link this object into every executable.
 startupdir = $(libdir)/quietus
-startup_DATA = $(if $(wildcard $(srcdir)/shmem/startup.c),startup.o)
+startup_DATA = startup.o
 startup.o: shmem/startup.c
 	$(AM_V_CC)$(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNING_FLAGS) $(CFLAGS) -fPIC -fno-lto -c -o $@ $<
 EXTRA_DIST += shmem/startup.c

@@ -18,17 +18,16 @@ stage: all
 	$(AM_V_at)ln -sfn "stage-root$(prefix)" stage
 
 # A second installation whose library finalizes from atexit. Only one source differs.
-atexit_sources = $(wildcard $(srcdir)/shmem/exit_handlers.cpp)
-atexit/exit_handlers.lo: $(filter %exit_handlers.lo,$(libcore_la_OBJECTS))
-	$(AM_V_CXX)$(MKDIR_P) atexit && $(LTCXXCOMPILE) -shared -DQUIETUS_NO_ON_EXIT -c -o $@ $(atexit_sources)
+atexit/exit_handlers.lo: shmem/exit_handlers.cpp $(filter %exit_handlers.lo,$(libcore_la_OBJECTS))
+	$(AM_V_CXX)$(MKDIR_P) atexit && $(LTCXXCOMPILE) -shared -DQUIETUS_NO_ON_EXIT -c -o $@ $<
 atexit/libquietus.la: atexit/exit_handlers.lo libquietus.la
 	$(AM_V_CXXLD)$(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=link $(CXXLD) $(AM_CXXFLAGS) $(CXXFLAGS) \
 		$(library_link_flags) $(LDFLAGS) -o $@ atexit/exit_handlers.lo \
 		$(filter-out %exit_handlers.lo,$(libcore_la_OBJECTS)) $(libcore_la_LIBADD) libcommon.la $(LIBS)
 
-stage-atexit: stage $(if $(atexit_sources),atexit/libquietus.la)
+stage-atexit: stage atexit/libquietus.la
 	$(AM_V_GEN)rm -rf $@ && cp -a stage/. $@
-	$(AM_V_at)test -z "$(atexit_sources)" || cp -p atexit/.libs/$(shared_library) atexit/.libs/libquietus.a $@/lib
+	$(AM_V_at)cp -p atexit/.libs/$(shared_library) atexit/.libs/libquietus.a $@/lib
 
 run_pytest = cd $(srcdir) && env -u MAKEFLAGS -u MAKELEVEL PYTHONDONTWRITEBYTECODE=1 \
 	QUIETUS_BUILD_DIR="$(abs_builddir)" QUIETUS_SANITIZER=$(SANITIZER) QUIETUS_STATIC=$(if $(STATIC_LIBS),yes,no) \
