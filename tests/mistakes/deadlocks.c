@@ -1,0 +1,61 @@
+/* Jobs in which no PE can go on. */
+#include <stdint.h>
+
+#include "scenario.h"
+
+static long flag = 17, flags[4], first_lock, second_lock;
+
+SCENARIO(all_wait) {
+    TELL_ADDRESS(&flag);
+    EVERY_PE(shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42));
+}
+
+SCENARIO(all_wait_on_the_heap) {
+    uint64_t* signal = shmem_calloc(1, sizeof *signal);
+    shmem_signal_add(signal, 17, (me + 1) % npes);
+    shmem_signal_wait_until(signal, SHMEM_CMP_GE, 42);
+}
+
+SCENARIO(one_misses_the_barrier) {
+    if (me == 2) shmem_long_wait_until_any(flags, 4, NULL, SHMEM_CMP_GT, 42);
+    shmem_barrier_all();
+}
+
+SCENARIO(crossed_locks) {
+    if (me < 2) shmem_set_lock(me == 0 ? &first_lock : &second_lock);
+    shmem_barrier_all();
+    if (me < 2) shmem_set_lock(me == 0 ? &second_lock : &first_lock);
+    shmem_barrier_all();
+}
+
+SCENARIO(barrier_under_a_lock) {
+    if (me == 2) shmem_set_lock(&first_lock);
+    shmem_barrier_all();
+    if (me != 2) shmem_set_lock(&first_lock);
+    shmem_barrier_all();
+}
+
+SCENARIO(lock_taken_to_finalize) {
+    if (me == 2) shmem_set_lock(&first_lock);
+    shmem_barrier_all();
+    if (me == 1) shmem_set_lock(&first_lock);
+}
+
+SCENARIO(crossed_teams) {
+    shmem_team_t team;
+    CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team) == 0);
+    if (me == 1) shmem_team_sync(team);
+    shmem_barrier_all();
+}
+
+/* The thread level allows helpers, but the program has none. */
+SCENARIO(no_other_thread) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42); }
+
+/* Not provable: PE 0 is outside the library for ever. */
+SCENARIO(one_never_calls) {
+    shmem_barrier_all();
+    TELL("ready", "%d", getpid());
+    while (me == 0) pause();
+    if (me == 1) shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42);
+    shmem_barrier_all();
+}

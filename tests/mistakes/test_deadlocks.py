@@ -1,0 +1,121 @@
+"""A deadlock is explained, and a slow program is not accused. These jobs mostly sleep, so they run side by side."""
+import contextlib
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from harness import build, run, start
+from mistake_jobs import CHECK, PATHS, told
+
+# Several times what the proof of a deadlock takes.
+PATIENCE = 6
+
+WAITS_FOR_42 = "in shmem_long_wait_until, waiting for the variable flag to be == 42 (it is 17)"
+DEADLOCKS = {
+    "all_wait": [f"PEs 0-3: {WAITS_FOR_42}"],
+    "no_other_thread": [f"PEs 0-3: {WAITS_FOR_42}"],
+    "all_wait_on_the_heap": [
+        "PEs 0-3: in shmem_signal_wait_until, waiting for the variable at heap offset 0x0 to be >= 42 (it is 17)"],
+    "one_misses_the_barrier": [
+        "PEs 0-1, 3: in shmem_barrier_all, waiting for PE 2",
+        "PE 2: in shmem_long_wait_until_any, waiting for element 0 of the 4 in the array flags, or another, "
+        "to be > 42 (it is 0)"],
+    "crossed_locks": [
+        "PE 0: in shmem_set_lock, waiting for the lock second_lock, which PE 1 holds",
+        "PE 1: in shmem_set_lock, waiting for the lock first_lock, which PE 0 holds",
+        "PEs 2-3: in shmem_barrier_all, waiting for PEs 0-1"],
+    "barrier_under_a_lock": [
+        "PEs 0-1, 3: in shmem_set_lock, waiting for the lock first_lock, which PE 2 holds",
+        "PE 2: in shmem_barrier_all, waiting for PEs 0-1, 3"],
+    "lock_taken_to_finalize": [
+        "PEs 0, 2-3: finalized, and waiting for the others to do so",
+        "PE 1: in shmem_set_lock, waiting for the lock first_lock, which PE 2 holds"],
+    "crossed_teams": [
+        "PEs 0, 2-3: in shmem_barrier_all, waiting for PE 1",
+        "PE 1: in shmem_team_sync, waiting for PEs 0, 2-3"],
+}
+INNOCENT = ["long_computation", "long_computation_before_finalize", "lock_held_for_long", "polling_with_test",
+            "endless_ring", "helper_thread", "helper_that_only_stores", "alarm_signal", "posix_timer"]
+
+
+def run_together(program, names, limit, **options):
+    with contextlib.ExitStack() as stack:
+        jobs = {name: stack.enter_context(start(program, name, **options)) for name in names}
+        return {name: job.wait(limit) for name, job in jobs.items()}
+
+
+def await_output(job, pattern, stream="out"):
+    deadline = time.monotonic() + 20
+    while not (found := re.search(pattern, getattr(job, stream), re.M)):
+        assert time.monotonic() < deadline and job.process.poll() is None, job.out + job.err
+        time.sleep(0.05)
+    return found
+
+
+@pytest.mark.parametrize("path", [*PATHS, "mixed", "native-tcp"])
+def test_each_wait_is_described(path):
+    for name, result in run_together(build("tests/mistakes/deadlocks.c"), DEADLOCKS, 10, pes=4, path=path).items():
+        headline, *lines = result.err.splitlines()
+        assert result.status == 1 and re.match(r"quietus: PE \d: shmem_\w+: deadlock: ", headline), (name, result)
+        assert lines == [f"quietus:   {line}" for line in DEADLOCKS[name]], name
+
+
+@pytest.mark.parametrize("launcher", ["none", "mpirun", "hydra"])
+def test_deadlock_under_other_launchers_and_with_its_place(launcher):
+    result = run(build("tests/mistakes/deadlocks.c"), "all_wait", launcher=launcher, env=CHECK, limit=15)
+    assert result.status == 1, result
+    assert re.search(rf"{re.escape(WAITS_FOR_42)} \(at \S*deadlocks.c:{told(result, 0, 'line')}\)", result.err)
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_slow_programs_are_not_accused(path):
+    results = run_together(build("tests/mistakes/innocent.c"), INNOCENT, 40, pes=3, path=path,
+                           env={"PATIENCE": PATIENCE})
+    for name, result in results.items():
+        assert (result.status, result.err) == (0, ""), name
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_stopped_pe_is_not_accused(path):
+    with start(build("tests/mistakes/innocent.c"), "stopped_pe", pes=3, path=path) as job:
+        pid = int(await_output(job, r"^1 ready (\d+)")[1])
+        time.sleep(1)
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(PATIENCE)
+        os.kill(pid, signal.SIGCONT)
+        result = job.wait()
+    assert (result.status, result.err) == (0, ""), result
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.parametrize("path", PATHS)
+def test_waiting_in_mpi_is_not_accused(path):
+    program = build("tests/mistakes/innocent.c", "-DWITH_MPI", env={"OSHMEM_CC": "mpicc.mpich"})
+    result = run(program, "waiting_in_mpi", pes=3, path=path, env={"PATIENCE": PATIENCE}, limit=40)
+    assert result.status == 0 and "quietus" not in result.err, result
+
+
+def test_the_setting_turns_it_off():
+    result = run(build("tests/mistakes/deadlocks.c"), "all_wait", options=["--timeout", PATIENCE],
+                 env={"SHMEM_DEADLOCK": "off"})
+    assert result.status == 124 and "deadlock" not in result.err and f"PEs 0-1: {WAITS_FOR_42}" in result.err, result
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_signal_shows_where_the_pes_are(path):
+    with start(build("tests/mistakes/deadlocks.c"), "one_never_calls", pes=3, path=path) as job:
+        await_output(job, r"(?s)(^\d ready.*){3}")
+        time.sleep(1)
+        job.process.send_signal(signal.SIGUSR1)
+        await_output(job, r"PE 2: in shmem_barrier_all, waiting for ", "err")
+        assert "PE 0: outside the library" in job.err and f"PE 1: {WAITS_FOR_42}" in job.err
+        assert job.process.poll() is None
+
+
+def test_timeout_setting_serves_other_launchers():
+    result = run(build("tests/mistakes/deadlocks.c"), "one_never_calls", pes=3, launcher="hydra",
+                 env={"SHMEM_TIMEOUT": 1.5})
+    assert result.status == 124 and f"PE 1: after SHMEM_TIMEOUT of 1.5 s: {WAITS_FOR_42}" in result.err, result
