@@ -84,7 +84,7 @@ void fail(const char* format, ...) {
 
     end_job_within(2 * longest_ending, failure_status);
     if (!context.in_forked_child) flush_standard_output();
-    const Site site = this_thread.call;
+    const Site site = this_thread.alias.name != nullptr ? this_thread.alias : this_thread.call;
     if (!claim_explanation()) sleep_forever();
     const int turn = context.turn >= 0 ? context.turn.load() : message_pe();
     sleep_for(wait_per_turn * std::bit_width(static_cast<unsigned>(turn)));

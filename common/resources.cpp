@@ -43,6 +43,13 @@ size_t group_limit(const std::string& groups, const char* marker, const std::str
     }
 }
 
+// It then stays listed, as a zombie.
+bool main_thread_has_ended() {
+    const std::string status = small_file("/proc/self/stat");
+    const size_t end_of_name = status.rfind(')');
+    return end_of_name != std::string::npos && status.compare(end_of_name, 3, ") Z") == 0;
+}
+
 unsigned long namespace_id(const char* path) {
     struct stat file {};
     return stat(path, &file) == 0 ? file.st_ino : 0;
@@ -76,6 +83,7 @@ std::vector<int> thread_ids() {
         if (task->d_name[0] != '.') ids.push_back(static_cast<int>(strtol(task->d_name, nullptr, 10)));
     }
     closedir(tasks);
+    if (gettid() != getpid() && main_thread_has_ended()) std::erase(ids, getpid());
     std::sort(ids.begin(), ids.end());
     return ids;
 }

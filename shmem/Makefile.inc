@@ -34,6 +34,7 @@ libcore_la_SOURCES += \
 	shmem/held_locks.h \
 	shmem/lifecycle/early_end.cpp shmem/lifecycle/early_end.h \
 	shmem/lifecycle/final_reports.cpp shmem/lifecycle/final_reports.h \
+	shmem/lifecycle/last_thread.cpp shmem/lifecycle/last_thread.h \
 	shmem/lifecycle/startup.cpp shmem/lifecycle/startup.h \
 	shmem/lifecycle/teardown.cpp shmem/lifecycle/teardown.h \
 	shmem/locks.cpp shmem/locks.h \

@@ -45,7 +45,7 @@ std::optional<size_t> Allocator::take_top(size_t size, size_t alignment) {
     return offset;
 }
 
-bool Allocator::resize(size_t offset, size_t size) {
+bool Allocator::resize(size_t offset, size_t size, const void* place) {
     if (size > capacity_) return false;
     Block& block = blocks_.find(offset)->second;
     const size_t end = offset + round_up(block.size, granule);
@@ -61,7 +61,7 @@ bool Allocator::resize(size_t offset, size_t size) {
         remove_hole(next);
         add_hole(new_end, hole_end - new_end);
     }
-    block.size = size;
+    block = {size, place};
     return true;
 }
 

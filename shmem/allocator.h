@@ -25,7 +25,7 @@ public:
     // The smallest hole that fits, or else the top. `alignment` is a power of two, and `size` is not zero.
     std::optional<size_t> allocate(size_t size, size_t alignment, const void* place);
     // False if the block cannot change where it is.
-    bool resize(size_t offset, size_t size);
+    bool resize(size_t offset, size_t size, const void* place = nullptr);
     void release(size_t offset);
 
     // The block that starts at `offset` or is the nearest below it. Null if there is none.

@@ -52,7 +52,7 @@ void* Heap::allocate_zeroed(size_t size) {
 void* Heap::reallocate(void* block, size_t size) {
     std::unique_lock guard(lock_);
     const size_t old_size = allocator_.at_or_below(offset_of(block))->second.size;
-    if (allocator_.resize(offset_of(block), size)) {
+    if (allocator_.resize(offset_of(block), size, this_thread.call.caller)) {
         fabric_.memory().note_heap_use(offset_of(block) + size);
         return block;
     }

@@ -9,7 +9,7 @@ namespace quietus::spml {
 namespace {
 
 [[noreturn]] void refuse(int source) {
-    this_thread.call = {};  // whatever this thread is waiting for, it is not to blame
+    this_thread.call = this_thread.alias = {};  // whatever this thread is waiting for, it is not to blame
     fail("refused a malformed or out-of-bounds batch from PE %d; do all PEs run the same program?", source);
 }
 

@@ -1,5 +1,6 @@
 #include "spml/launcher.h"
 
+#include "common/clock.h"
 #include "common/failure.h"
 #include "common/message.h"
 
@@ -27,6 +28,7 @@ void Launcher::fence() {
 }
 
 void Launcher::give_up(const char* step) const {
+    sleep_for(second);  // if another PE has failed, the launcher is about to end the job with that PE's status
     fail("could not %s through the launcher (%s): it has gone, or MPI_Finalize has closed the connection to it", step,
          manager_.name());
 }

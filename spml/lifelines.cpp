@@ -153,8 +153,9 @@ void Lifelines::read_from(Line& line) {
     if (length > 0) return;
     if (line.pe < 0) return;  // the end that connected is the one that watches
     const bool closed = error == ECONNRESET || error == ECONNREFUSED;
-    lost(line.pe, closed ? "its process has ended without finalizing"
-                         : "its host does not answer (SHMEM_PEER_TIMEOUT sets how long to wait)");
+    lost(line.pe, closed
+                      ? "its process has ended without finalizing"
+                      : "the link to its host is cut, or that host is down (SHMEM_PEER_TIMEOUT sets how long to wait)");
 }
 
 void Lifelines::lost(int pe, const char* cause) {

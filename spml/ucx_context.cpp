@@ -7,6 +7,7 @@ extern "C" {
 }
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <csignal>
 #include <cstdio>
@@ -29,10 +30,15 @@ void set_default(ucp_config_t* config, const std::string& name, const char* valu
     if (name.starts_with("TCP_")) ucp_config_modify(config, name.substr(4).c_str(), value);
 }
 
-// The segment sizes go unused without TCP, and one of their two spellings always does. That is no news to the user.
-ucs_log_func_rc_t drop_warning_on_segment_sizes(const char*, unsigned, const char*, ucs_log_level_t,
-                                                const ucs_log_component_config_t*, const char* format,
-                                                va_list arguments) {
+std::atomic<bool> errors_are_expected{false};
+
+// Drops what is no news to the user.
+ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t level,
+                             const ucs_log_component_config_t*, const char* format, va_list arguments) {
+    if (errors_are_expected && (level == UCS_LOG_LEVEL_ERROR || level == UCS_LOG_LEVEL_WARN)) {
+        return UCS_LOG_FUNC_RC_STOP;
+    }
+    // The segment sizes go unused without TCP, and one of their two spellings always does.
     if (!std::string_view(format).starts_with("invalid configuration")) return UCS_LOG_FUNC_RC_CONTINUE;
     std::array<char, 256> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
@@ -46,8 +52,6 @@ void configure(ucp_config_t* config, const Settings& settings, bool one_machine)
     if (cpu_atomics) ucp_config_modify(config, "ATOMIC_MODE", "cpu");
     // A whole batch goes out in one system call. The sizes must suit each other, so they are set as a pair.
     if (getenv("UCX_TCP_TX_SEG_SIZE") == nullptr && getenv("UCX_TCP_RX_SEG_SIZE") == nullptr) {
-        static bool filtered = false;
-        if (!std::exchange(filtered, true)) ucs_log_push_handler(drop_warning_on_segment_sizes);
         set_default(config, "TCP_TX_SEG_SIZE", "65K");
         set_default(config, "TCP_RX_SEG_SIZE", "65K");
     }
@@ -62,6 +66,8 @@ Piece Piece::around(Address address) {
 }
 
 UcxContext::UcxContext(const Settings& settings, bool one_machine, int peers) {
+    static bool filtered = false;
+    if (!std::exchange(filtered, true)) ucs_log_push_handler(filter_log);
     ucp_config_t* config = nullptr;
     ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
     if (status == UCS_OK) {
@@ -85,7 +91,10 @@ UcxContext::UcxContext(const Settings& settings, bool one_machine, int peers) {
 UcxContext::~UcxContext() {
     for (const auto& [start, memory] : registered_) ucp_mem_unmap(context_, memory);
     ucp_cleanup(context_);
+    errors_are_expected = false;
 }
+
+void UcxContext::silence_errors() { errors_are_expected = true; }
 
 bool UcxContext::has_rdma() const {
     char* text = nullptr;

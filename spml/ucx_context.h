@@ -36,6 +36,8 @@ public:
     ucp_context_h handle() const { return context_; }
     // Whether a network card can do RMA without the target's CPU.
     bool has_rdma() const;
+    // Keeps UCX from logging errors until the context is gone.
+    static void silence_errors();
     // Only the holder of the first worker's lock calls it.
     PackedKey key_of(const AddressSpace& own, Address address);
 

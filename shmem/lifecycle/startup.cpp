@@ -10,6 +10,7 @@
 #include "config.h"
 #include "shmem/call.h"
 #include "shmem/exit_handlers.h"
+#include "shmem/lifecycle/last_thread.h"
 #include "shmem/observe/profile.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/observe/trace.h"
@@ -79,6 +80,7 @@ void describe_choices(Runtime& job) {
 
 void start(int thread_level) {
     register_process_handlers();
+    exit_after_last_thread();
     tell_oshrun("started");
     spml::restore_hangup_signal();
     const SettingsResult read = read_settings(environ);

@@ -52,6 +52,8 @@ void disconnect(Runtime& job) {
     job.fabric.lifelines().let_neighbours_end();
     if (transport != nullptr) transport->expect_errors();
     const bool fenced = fence(job);
+    // Without a fence, a peer may be gone before its endpoint is closed. All its data has arrived by then.
+    if (transport != nullptr && !fenced) spml::UcxContext::silence_errors();
     if (transport != nullptr) transport->workers().close_endpoints(fenced ? limit : std::min(limit, second));
     if (fenced) fence(job);
 }

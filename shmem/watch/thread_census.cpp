@@ -39,6 +39,11 @@ size_t count_program_threads() {
     return all.empty() ? SIZE_MAX : all.size() - std::count_if(all.begin(), all.end(), is_listed);
 }
 
+bool has_library_threads() {
+    const std::vector<int> all = thread_ids();
+    return std::any_of(all.begin(), all.end(), is_listed);
+}
+
 bool is_library_thread() { return is_listed(gettid()); }
 
 }  // namespace quietus

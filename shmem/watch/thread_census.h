@@ -20,6 +20,7 @@ private:
 
 // SIZE_MAX when the system does not say.
 size_t count_program_threads();
+bool has_library_threads();
 bool is_library_thread();
 
 }  // namespace quietus

@@ -1,5 +1,6 @@
 /* cycles COUNT: starts and finalizes COUNT times, leaving things behind each time, and checks that nothing piles up. */
 #include <dirent.h>
+#include <malloc.h>
 
 #include "cases.h"
 
@@ -59,8 +60,8 @@ static void cycle(long number) {
     CHECK(total >= number); /* the neighbour cannot be behind */
 }
 
-/* A joined thread stays listed for a moment. */
-static struct Usage measure_settled(void) { return usleep(100000), measure(); }
+/* A joined thread stays listed for a moment, and malloc keeps a varying share of what was freed. */
+static struct Usage measure_settled(void) { return usleep(100000), malloc_trim(0), measure(); }
 
 int main(int argc, char** argv) {
     long count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.no_sanitizer  # which would interpose the same function
 
 IN_UCX = [
     ("ucp_worker_create", "init"),
-    ("ucp_mem_map", "init"),
+    ("ucp_init_version", "init"),
     ("ucp_worker_create", "running"),
     ("ucp_ep_create", "running"),
     ("ucp_worker_progress", "running"),

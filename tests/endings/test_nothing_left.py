@@ -80,7 +80,7 @@ def test_interrupted_job(memory, interruption, path, activity):
 
 @pytest.mark.no_sanitizer
 @pytest.mark.parametrize("path", ["mixed", "native-sm", "tcp"])
-@pytest.mark.parametrize("function", ["ucp_worker_create", "ucp_mem_map"])
+@pytest.mark.parametrize("function", ["ucp_worker_create", "ucp_init_version"])
 def test_pe_dies_during_init(memory, function, path):
     with memory.start(build(HERE / "trapped.c", "-rdynamic"), function, "init", "kill", path=path) as job:
         result = job.wait()

@@ -35,7 +35,7 @@ typedef long (*AnyFunction)(long, long, long, long, long, long);
         return result;                                          \
     }
 INTERPOSE(ucp_worker_create)
-INTERPOSE(ucp_mem_map)
+INTERPOSE(ucp_init_version)
 INTERPOSE(ucp_ep_create)
 INTERPOSE(ucp_worker_progress)
 INTERPOSE(ucp_ep_close_nbx)
@@ -52,7 +52,7 @@ void event_active(void* event, int flags, short calls) {
 
 ssize_t write(int fd, const void* buf, size_t n) {
     ssize_t written = syscall(SYS_write, fd, buf, n);
-    if (fd == STDERR_FILENO) trap("message");
+    if (fd == STDERR_FILENO || memmem(buf, n, " thread=", 8)) trap("message");
     return written;
 }
 

@@ -136,10 +136,11 @@ def lingering(cluster, activity, *wrapper, mode="batched"):
 
 
 def assert_lost(job):
+    """A PE that is cut off has lost the others as much as they have lost it, and its output needs no network here."""
     result = job.wait(PEER_TIMEOUT + 6)
     assert result.status != 0 and "done" not in result.out, result
-    assert re.search(rf"quietus: PE \d: .*lost PE {VICTIM}\b", result.err), result
-    assert set(re.findall(r"lost PE (\d)", result.err)) == {str(VICTIM)}, result
+    pairs = re.findall(r"quietus: PE (\d): .*lost PE (\d)", result.err)
+    assert pairs and all(str(VICTIM) in pair for pair in pairs), result
 
 
 faults = pytest.mark.parametrize("activity, mode", [

@@ -197,10 +197,10 @@ TEST(PeGroups, OnlyTheLibrarysRepeatsAreHeldBack) {
     RepeatFilter repeats;
     for (int pe = 0; pe < 8; pe++) {
         const std::string message = "quietus: PE " + std::to_string(pe) + ": wrong\n";
-        EXPECT_EQ(repeats.filter(pe, "own\n" + message + "own "), "own\n" + (pe < 4 ? message : "") + "own ");
+        EXPECT_EQ(repeats.filter(pe, "own\n" + message + "own "), "own\n" + (pe == 0 ? message : "") + "own ");
         EXPECT_EQ(repeats.filter(pe, message), message);
     }
-    EXPECT_EQ(repeats.summary(), Words{"PEs 4-7 also said: wrong"});
+    EXPECT_EQ(repeats.summary(), Words{"PEs 1-7 also said: wrong"});
 }
 
 }  // namespace

@@ -204,7 +204,7 @@ def test_sigusr1_says_where_every_pe_is(path):
         lines = await_lines(lambda: job.err, 4)
         assert lines[1].startswith("oshrun:   PEs 0, 2: in shmem_barrier_all"), lines
         assert lines[2].startswith("oshrun:   PE 1: no answer"), lines
-        assert lines[3] == "oshrun:   PE 3: outside the library", lines
+        assert lines[3].startswith("oshrun:   PE 3: outside the library"), lines
         job.process.terminate()
         assert job.wait().status == 128 + signal.SIGTERM
 

@@ -122,7 +122,7 @@ def test_a_reader_that_never_reads_does_not_hold_up_a_signal():
 
 def test_the_librarys_messages_are_not_repeated_for_every_pe():
     result = run("sh", "-c", 'echo "quietus: PE $PMI_RANK: warning: same" >&2; echo own >&2', pes=40)
-    assert (result.err.count("own\n"), result.err.count("quietus: ")) == (40, 4), result
+    assert (result.err.count("own\n"), result.err.count("quietus: ")) == (40, 1), result
     assert result.err.endswith(" also said: warning: same\n"), result
 
 

@@ -78,7 +78,7 @@ def test_call_before_init(name, call):
         assert (blamed, text) == (call, "called before init; call shmem_init or start_pes first")
 
 
-@pytest.mark.parametrize("name, most_lines", [("pe_everywhere", 1), ("put_before_init", 4)])
+@pytest.mark.parametrize("name, most_lines", [("pe_everywhere", 1), ("put_before_init", 2)])
 def test_the_mistake_of_many_pes_is_not_repeated(name, most_lines):
     result = scenario("arguments", name, "direct", pes=32)
     assert messages(result) and len(result.err.splitlines()) <= most_lines, result

@@ -86,9 +86,10 @@ def test_a_second_init_carries_on(path, tmp_path):
 @pytest.mark.parametrize("name, page, data", [
     ("my run.html", "my run.html", "my run.json"), ("run.1", "run.1", "run.1.json"),
     ("run.json", "run.html", "run.json")])
-def test_oshrun_writes_both_files_where_the_job_started(name, page, data, tmp_path):
+def test_both_files_are_written_where_the_job_started(name, page, data, tmp_path):
     (tmp_path / "elsewhere").mkdir()
-    result = workload("chdir", options=["--profile", name], cwd=tmp_path)
+    how = {"options": ["--profile", name]} if name.endswith(".html") else {"env": {"SHMEM_PROFILE": name}}
+    result = workload("chdir", cwd=tmp_path, **how)
     assert (result.status, result.err) == (0, ""), result
     assert sorted(file.name for file in tmp_path.rglob("*")) == sorted(["elsewhere", page, data])
     assert (tmp_path / data).read_text() in (tmp_path / page).read_text()

@@ -52,11 +52,10 @@ bool RepeatFilter::is_repeat(int pe, std::string_view line) {
     auto message = messages_.find(line);
     if (message == messages_.end()) {
         if (messages_.size() == most_messages) return false;
-        message = messages_.emplace(line, Speakers{}).first;
+        message = messages_.emplace(line, Speakers{pe, {}}).first;
     }
     Speakers& speakers = message->second;
-    if (speakers.shown.size() < pes_shown) speakers.shown.insert(pe);
-    if (speakers.shown.contains(pe)) return false;
+    if (speakers.shown == pe) return false;
     speakers.hidden.insert(pe);
     return true;
 }

@@ -15,11 +15,9 @@ std::string name_pes(const std::set<int>& pes);
 // A line "PEs 0-2: TEXT" for each different text, in the order of the first PE that has it.
 std::vector<std::string> group_alike(const std::vector<std::string>& text_by_pe);
 
-// Holds back a message of the library once a few PEs have printed the same.
+// Holds back a message of the library once another PE has printed the same.
 class RepeatFilter {
 public:
-    static constexpr size_t pes_shown = 4;
-
     // What to print of `bytes`, which come from the standard error of `pe`.
     std::string filter(int pe, std::string_view bytes);
     // A line for each message that was held back, naming the PEs.
@@ -27,7 +25,7 @@ public:
 
 private:
     struct Speakers {
-        std::set<int> shown;
+        int shown;
         std::set<int> hidden;
     };
 

@@ -1,0 +1,50 @@
+#include "shmem/lifecycle/last_thread.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+#include "common/clock.h"
+#include "common/signal_block.h"
+#include "shmem/runtime.h"
+#include "shmem/watch/thread_census.h"
+
+namespace quietus {
+namespace {
+
+constexpr uint64_t look_interval = 50 * millisecond;
+
+std::atomic<bool> has_heir{false};
+
+void* outlive_the_program(void* /*unused*/) {
+    for (; has_library_threads(); sleep_for(look_interval)) {
+        if (count_program_threads() == 1) exit(EXIT_SUCCESS);
+    }
+    has_heir = false;
+    return nullptr;
+}
+
+void on_thread_exit(void* /*unused*/) {
+    if (!has_library_threads() || has_heir.exchange(true)) return;
+    const SignalBlock block;
+    // /proc/net goes with the main thread, and UCX reads it for each new connection.
+    const bool stays = gettid() == getpid() && has_runtime() && runtime().fabric.transport() != nullptr;
+    pthread_t heir{};
+    if (stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
+        outlive_the_program(nullptr);
+    } else {
+        pthread_detach(heir);
+    }
+}
+
+}  // namespace
+
+void exit_after_last_thread() {
+    static pthread_key_t key;
+    static const bool has_key = pthread_key_create(&key, on_thread_exit) == 0;
+    if (has_key) pthread_setspecific(key, &key);
+}
+
+}  // namespace quietus
