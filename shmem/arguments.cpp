@@ -57,6 +57,14 @@ void check_owner(const Context& context) {
         "SHMEM_CTX_PRIVATE");
 }
 
+void examine_collective_buffer(const void* buffer, size_t bytes) {
+    if (bytes == 0) return;
+    Runtime& job = runtime();
+    const bool must_be_symmetric = job.settings.check ? !spml::is_program_constant(buffer, bytes)
+                                                      : buffer == nullptr || job.fabric.memory().own().find(buffer, 1);
+    if (must_be_symmetric) symmetric_address(buffer, bytes);
+}
+
 size_t stride_in_bytes(const char* name, ptrdiff_t stride, size_t least, size_t element_size) {
     if (stride < 0 || static_cast<size_t>(stride) < least)
         fail("the %s stride is %td; it must be at least %zu", name, stride, least);

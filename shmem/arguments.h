@@ -6,12 +6,13 @@
 
 namespace quietus {
 
-[[noreturn]] void fail_on_address(const void* pointer, size_t bytes);
-[[noreturn]] void fail_on_alignment(const void* pointer, size_t alignment);
-[[noreturn]] void fail_on_pe(const Context& context, int pe);
-[[noreturn]] void fail_on_count(size_t count, size_t element_size);
-[[noreturn]] void fail_on_null_buffer(size_t bytes);
-void check_owner(const Context& context);
+[[noreturn, gnu::cold]] void fail_on_address(const void* pointer, size_t bytes);
+[[noreturn, gnu::cold]] void fail_on_alignment(const void* pointer, size_t alignment);
+[[noreturn, gnu::cold]] void fail_on_pe(const Context& context, int pe);
+[[noreturn, gnu::cold]] void fail_on_count(size_t count, size_t element_size);
+[[noreturn, gnu::cold]] void fail_on_null_buffer(size_t bytes);
+[[gnu::cold]] void check_owner(const Context& context);
+void examine_collective_buffer(const void* buffer, size_t bytes);
 
 [[gnu::always_inline]] inline spml::Address symmetric_address(const void* pointer, size_t bytes) {
     Runtime& job = runtime();

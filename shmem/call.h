@@ -39,7 +39,10 @@ public:
     [[gnu::always_inline]] explicit Call(Site site, Kind kind = operation, int target = -1, size_t bytes = 0,
                                          const void* address = nullptr)
         : outer_(this_thread.call.name) {
-        this_thread.call = this_thread.alias.name != nullptr ? this_thread.alias : site;
+        this_thread.call = site;
+        if (this_thread.alias.name != nullptr) [[unlikely]] {
+            this_thread.call = this_thread.alias;
+        }
         if (!is_ordinary.load(std::memory_order_acquire)) [[unlikely]] {
             begin_unusual(kind, target, bytes, address);
         }
@@ -52,7 +55,7 @@ public:
     Call& operator=(const Call&) = delete;
 
     // False for a call that is to do nothing.
-    explicit operator bool() const { return state_ != State::void_call; }
+    explicit operator bool() const { return __builtin_expect(state_ != State::void_call, true); }
     [[gnu::always_inline]] void finish_profile() {
         if (state_ == State::profiled) [[unlikely]] {
             record();
@@ -64,8 +67,8 @@ public:
 
 private:
     enum class State : char { plain, profiled, void_call };
-    void begin_unusual(Kind kind, int target, size_t bytes, const void* address);
-    void record();
+    [[gnu::cold]] void begin_unusual(Kind kind, int target, size_t bytes, const void* address);
+    [[gnu::cold]] void record();
 
     const char* outer_;
     State state_ = State::plain;

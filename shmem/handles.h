@@ -32,7 +32,9 @@ public:
     [[gnu::always_inline]] static bool is_valid(Handle handle) {
         return slot_of(handle).handle.load(std::memory_order_relaxed) == address_of(handle);
     }
-    static Object* find(Handle handle) { return is_valid(handle) ? slot_of(handle).object : nullptr; }
+    static Object* find(Handle handle) {
+        return __builtin_expect(is_valid(handle), true) ? slot_of(handle).object : nullptr;
+    }
 
     // The first ones get the handles 1, 2 and so on. Null when the table is full.
     Handle add(std::unique_ptr<Object> object, spml::Routes routes, bool predefined = false) {

@@ -22,7 +22,7 @@ public:
 
     // These two end the job if the pointer is no block, or if the bytes are not all inside one.
     size_t offset_of_block(const void* block);
-    void check_access(const void* pointer, size_t bytes);
+    [[gnu::cold]] void check_access(const void* pointer, size_t bytes);
 
     bool contains(const void* pointer) const;
     // The start of the block that holds this byte, or null.

@@ -13,12 +13,14 @@ spml::Routes Team::routes() {
     if (members.among.empty() && members.stride == 1) return {size, atomic_size, world.table + members.start};
 
     const std::lock_guard guard(mutex_);
-    if (table_ == nullptr) {
-        table_.reset(static_cast<spml::Route*>(calloc(size, sizeof(spml::Route))));
-        if (table_ == nullptr) return {};
-        for (const Group::Local& local : group.locals()) table_.get()[local.rank] = world.table[local.pe];
+    const bool is_new = !table_;
+    if (is_new) table_ = Mapping::zeroed(size * sizeof(spml::Route));
+    if (!table_) return {};
+    auto* table = reinterpret_cast<spml::Route*>(table_.data());
+    if (is_new) {
+        for (const Group::Local& local : group.locals()) table[local.rank] = world.table[local.pe];
     }
-    return {size, atomic_size, table_.get()};
+    return {size, atomic_size, table};
 }
 
 void fail_on_team(shmem_team_t team) {

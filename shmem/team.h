@@ -25,7 +25,7 @@ public:
 
 private:
     std::mutex mutex_;
-    std::unique_ptr<spml::Route, decltype(&free)> table_{nullptr, free};
+    Mapping table_;  // only the pages with neighbours exist
 };
 
 struct Context {
@@ -44,8 +44,8 @@ using Teams = HandleTable<Team, shmem_team_t>;
 using Contexts = HandleTable<Context, shmem_ctx_t>;
 
 // These end the job if the handle is not valid.
-[[noreturn]] void fail_on_team(shmem_team_t team);
-[[noreturn]] void fail_on_context(shmem_ctx_t context);
+[[noreturn, gnu::cold]] void fail_on_team(shmem_team_t team);
+[[noreturn, gnu::cold]] void fail_on_context(shmem_ctx_t context);
 inline Team& team_of(shmem_team_t handle) {
     Team* team = Teams::find(handle);
     return team != nullptr ? *team : (fail_on_team(handle), *team);

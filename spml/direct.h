@@ -1,6 +1,7 @@
 // The direct path: a range check and an add. All that it reads is one cache line and the target's route.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -9,14 +10,15 @@
 
 namespace quietus::spml {
 
-// Where a PE's heap and its largest segment of globals are mapped here. A limit of zero sends the call to the slow
-// path.
-struct Route {
-    char* heap;
-    size_t heap_limit;
-    char* data;
-    size_t data_limit;
+// A segment of this PE, and where another PE's copy is mapped here. A limit of zero sends the call to the slow path.
+struct alignas(32) Window {
+    uintptr_t local;
+    size_t limit;
+    char* remote;
 };
+
+// A PE's heap and its largest segment of globals, the one with the higher local address first.
+using Route = std::array<Window, 2>;
 
 // Limits end this far before their segment does, so that one element needs no check of its size.
 inline constexpr size_t largest_element = 16;
@@ -31,29 +33,26 @@ struct Routes {
 
 struct alignas(cache_line) DirectPath {
     Routes world;
-    uintptr_t heap_base = 0;
-    uintptr_t data_base = 0;
+    uintptr_t boundary = 0;  // where the first window of each route begins
     int own_pe = 0;
     // The direct path is open and there is no other, so a fence or a quiet is the processor's alone.
     bool is_only_path = false;
 };
 inline constinit DirectPath direct_path;
 
-// Sets `remote` to the route's copy of `count` elements at `local`. False if they are not all on the direct path.
+// Sets `remote` to the copy that `pe` has of the `count` elements at `local`. False if they are not all on the direct
+// path. The window is chosen without a branch, so heap and globals cost the same, however a program mixes them.
 template <size_t element_size>
-[[gnu::always_inline]] inline bool translate(const Route& route, const void* local, size_t count, char*& remote) {
-    const auto fits = [count](size_t offset, size_t limit) {
-        return offset < limit &&
-               ((__builtin_constant_p(count) && count == 1) || count <= (limit - offset) / element_size);
-    };
-    size_t offset = address_of(local) - direct_path.heap_base;
-    if (fits(offset, route.heap_limit)) [[likely]] {
-        remote = route.heap + offset;
-        return true;
+[[gnu::always_inline]] inline bool translate(const Routes& routes, unsigned pe, const void* local, size_t count,
+                                             char*& remote) {
+    const Window& window = routes.table[pe][address_of(local) < direct_path.boundary];
+    const size_t offset = address_of(local) - window.local;
+    if (offset >= window.limit) [[unlikely]] {
+        return false;
     }
-    offset = address_of(local) - direct_path.data_base;
-    remote = route.data + offset;
-    return __builtin_expect(fits(offset, route.data_limit), true);
+    remote = window.remote + offset;
+    if (__builtin_constant_p(count) && count == 1) return true;
+    return __builtin_expect(count <= (window.limit - offset) / element_size, true);
 }
 
 }  // namespace quietus::spml

@@ -10,9 +10,9 @@
 namespace quietus::spml {
 namespace {
 
-// A neighbour answers within a few hundred loads. A poll of UCX costs as much as that.
+// A neighbour answers within a few hundred loads, and another host within some dozens of polls of UCX.
 constexpr unsigned spins_on_memory = 2000;
-constexpr unsigned spins_on_network = 64;
+constexpr unsigned spins_on_network = 256;
 
 Descriptor create_heap_file() {
     Descriptor file = create_memory_file("shmem-heap", 0);
@@ -77,10 +77,14 @@ void Fabric::start() {
 Route Fabric::route_to(int pe) const {
     if (directory_->machine_of(pe) != own_machine_) return {};
     const AddressSpace& view = memory_.view(directory_->index_on_machine(pe));
-    const auto limit = [](Span span) { return span.size != 0 ? span.size - largest_element + 1 : 0; };
-    const Span heap = view.segments[heap_segment];
-    const Span data = view.segments[data_segment_];
-    return {heap.base, limit(heap), data.base, limit(data)};
+    const auto window = [&](unsigned segment) {
+        const Span remote = view.segments[segment];
+        return Window{address_of(memory_.own().segments[segment].base),
+                      remote.size != 0 ? remote.size - largest_element + 1 : 0, remote.base};
+    };
+    Route route = {window(heap_segment), window(data_segment_)};
+    if (route[0].local < route[1].local) std::swap(route[0], route[1]);
+    return route;
 }
 
 void Fabric::open_direct_path() {
@@ -88,8 +92,7 @@ void Fabric::open_direct_path() {
     if (!routes_) return;
     auto* table = reinterpret_cast<Route*>(routes_.data());
     for (const Member& member : machine_.members()) table[member.pe] = route_to(member.pe);
-    direct_path.heap_base = address_of(memory_.own().segments[heap_segment].base);
-    direct_path.data_base = address_of(memory_.own().segments[data_segment_].base);
+    direct_path.boundary = table[own_pe_][0].local;
     direct_path.own_pe = own_pe_;
     direct_path.is_only_path = transport_ == nullptr;
     const auto pes = static_cast<unsigned>(size_);

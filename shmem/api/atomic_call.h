@@ -25,7 +25,7 @@ template <class Word, spml::AtomicOp op>
 
 // An operation whose result nobody wants.
 template <spml::AtomicOp op, class T, class Ctx>
-[[gnu::always_inline]] inline void update(Ctx ctx, T* dest, std::type_identity_t<T> value, int pe, Site site) {
+[[gnu::always_inline]] inline void update(Ctx ctx, T* dest, std::type_identity_t<T> value, int pe, Here site) {
     using Word = WordOf<T>;
     if (Word* remote = nullptr; reach_atomically(ctx, pe, dest, remote)) [[likely]] {
         spml::execute<Word>(remote, op, std::bit_cast<Word>(value), 0);

@@ -25,7 +25,7 @@ template <class Word, AtomicOp op>
 }
 
 template <AtomicOp op, class T, class Ctx>
-[[gnu::always_inline]] inline T fetch(Ctx ctx, const T* dest, std::type_identity_t<T> value, int pe, Site site,
+[[gnu::always_inline]] inline T fetch(Ctx ctx, const T* dest, std::type_identity_t<T> value, int pe, Here site,
                                       T expected = 0) {
     using Word = WordOf<T>;
     const auto operand = std::bit_cast<Word>(value);
@@ -37,7 +37,7 @@ template <AtomicOp op, class T, class Ctx>
 
 template <AtomicOp op, class T, class Ctx>
 [[gnu::always_inline]] inline void fetch_later(Ctx ctx, T* fetched, const T* dest, std::type_identity_t<T> value,
-                                               int pe, Site site, T expected = 0) {
+                                               int pe, Here site, T expected = 0) {
     using Word = WordOf<T>;
     const auto operand = std::bit_cast<Word>(value);
     if (Word* remote = nullptr; reach_atomically(ctx, pe, dest, remote) && fetched != nullptr) [[likely]] {

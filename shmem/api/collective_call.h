@@ -12,22 +12,19 @@
 namespace quietus {
 
 inline Group& group_of(shmem_team_t team) { return team_of(team).group; }
-inline Group& group_of(const ActiveSet& set) { return runtime().active_sets.group_of(set); }
+[[gnu::always_inline]] inline Group& group_of(const ActiveSet& set) { return runtime().active_sets.group_of(set); }
 
 template <class Where>
 constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_mem, size_t bytes = 0) {
     return {.kind = kind, .on_active_set = std::is_same_v<Where, ActiveSet>, .type = type, .bytes = bytes};
 }
 
-// Programs pass buffers that are not symmetric, and only SHMEM_CHECK minds.
+// Programs pass buffers that are not symmetric, and only SHMEM_CHECK minds. A large one is worth one more look: it must
+// not run off the end of a segment.
 [[gnu::always_inline]] inline void check_collective_buffer(const void* buffer, size_t bytes) {
-    if (bytes == 0) return;
-    const Runtime& job = runtime();
-    if (job.settings.check && spml::is_program_constant(buffer, bytes)) return;
-    if (buffer == nullptr || job.settings.check) symmetric_address(buffer, bytes);
-    // Anything this large is worth one more look: it must not run off the end of a segment.
-    if (bytes > Group::inline_capacity && runtime().fabric.memory().own().find(buffer, 1))
-        symmetric_address(buffer, bytes);
+    if (buffer == nullptr || bytes > Group::inline_capacity || runtime().settings.check) [[unlikely]] {
+        examine_collective_buffer(buffer, bytes);
+    }
 }
 
 // A collective that moves data has no meaning once the other PEs are gone.

@@ -11,7 +11,7 @@ namespace {
 }
 
 template <class Ctx>
-[[gnu::always_inline]] inline void fence(Ctx ctx, Site site) {
+[[gnu::always_inline]] inline void fence(Ctx ctx, Here site) {
     if (spml::direct_path.is_only_path && ctx.is_valid()) [[likely]] {
         return release_fence();
     }
@@ -19,7 +19,7 @@ template <class Ctx>
 }
 
 template <class Ctx>
-[[gnu::always_inline]] inline void quiet(Ctx ctx, Site site) {
+[[gnu::always_inline]] inline void quiet(Ctx ctx, Here site) {
     if (spml::direct_path.is_only_path && ctx.is_valid()) [[likely]] {
         return full_fence();
     }

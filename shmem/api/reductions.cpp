@@ -16,7 +16,8 @@ struct Operation {
 };
 
 template <class Where>
-int reduce(Where where, void* dest, const void* source, size_t count, const Operation& operation, Site site) {
+[[gnu::noinline]] int reduce(Where where, void* dest, const void* source, size_t count, const Operation& operation,
+                             Site site) {
     const Call call(site, Call::synchronizes, -1, count * operation.element_size, dest);
     require_other_pes(call);
     Group& group = group_of(where);
@@ -25,7 +26,7 @@ int reduce(Where where, void* dest, const void* source, size_t count, const Oper
     check_collective_buffer(dest, bytes);
     Signature signature = signature_of<Where>(operation.kind, operation.type, bytes);
     signature.op = operation.op;
-    if (operation.kind == Collective::reduce) {
+    if (operation.kind == Collective::reduce) [[likely]] {
         collectives::reduce(group, signature, dest, source, {operation.fold, count, bytes});
     } else {
         collectives::scan(group, signature, dest, source, {operation.fold, count, bytes});

@@ -57,7 +57,7 @@ template <class T>
 }
 
 template <size_t size, Blocking blocking, class Ctx>
-[[gnu::always_inline]] inline void put(Ctx ctx, void* dest, const void* source, size_t count, int pe, Site site) {
+[[gnu::always_inline]] inline void put(Ctx ctx, void* dest, const void* source, size_t count, int pe, Here site) {
     char* remote = nullptr;
     if (reach<size>(ctx, pe, dest, count, remote) && source != nullptr) [[likely]] {
         return spml::copy(remote, source, count * size);
@@ -66,7 +66,7 @@ template <size_t size, Blocking blocking, class Ctx>
 }
 
 template <size_t size, Blocking blocking, class Ctx>
-[[gnu::always_inline]] inline void get(Ctx ctx, void* dest, const void* source, size_t count, int pe, Site site) {
+[[gnu::always_inline]] inline void get(Ctx ctx, void* dest, const void* source, size_t count, int pe, Here site) {
     char* remote = nullptr;
     if (reach<size>(ctx, pe, source, count, remote) && dest != nullptr) [[likely]] {
         spml::copy(dest, remote, count * size);
@@ -76,7 +76,7 @@ template <size_t size, Blocking blocking, class Ctx>
 }
 
 template <class T, class Ctx>
-[[gnu::always_inline]] inline void put_value(Ctx ctx, T* dest, T value, int pe, Site site) {
+[[gnu::always_inline]] inline void put_value(Ctx ctx, T* dest, T value, int pe, Here site) {
     if (char* remote = nullptr; reach<sizeof(T)>(ctx, pe, dest, 1, remote)) [[likely]] {
         return store_bytes(remote, value);
     }
@@ -84,7 +84,7 @@ template <class T, class Ctx>
 }
 
 template <class T, class Ctx>
-[[gnu::always_inline]] inline T get_value(Ctx ctx, const T* source, int pe, Site site) {
+[[gnu::always_inline]] inline T get_value(Ctx ctx, const T* source, int pe, Here site) {
     if (char* remote = nullptr; reach<sizeof(T)>(ctx, pe, source, 1, remote)) [[likely]] {
         const T value = load_bytes<T>(remote);
         acquire_fence();

@@ -6,13 +6,14 @@
 
 #include "shmem/arguments.h"
 
-// Begins the definition of pNAME, and makes NAME a weak alias that a profiler can replace.
+// Begins the definition of pNAME, and makes NAME a weak alias that a profiler can replace. The direct path of most
+// routines fits in the cache line that they start.
 #define ROUTINE(RESULT, NAME, ...)                                            \
     extern "C" [[gnu::weak, gnu::alias("p" #NAME)]] RESULT NAME(__VA_ARGS__); \
-    extern "C" RESULT p##NAME(__VA_ARGS__)
+    extern "C" [[gnu::aligned(quietus::cache_line)]] RESULT p##NAME(__VA_ARGS__)
 
 // The routine that is being defined, under the name that the user wrote.
-#define HERE (quietus::Site{&__func__[1], __builtin_return_address(0)})
+#define HERE (quietus::Here{&__func__[1]})
 
 // Defines shmem_NAME and shmem_ctx_NAME. PARAMETERS are in parentheses, and the body is an expression that may use
 // `ctx`.
@@ -28,6 +29,14 @@
 #define QUIETUS_WITHOUT_PARENTHESES(...) __VA_ARGS__
 
 namespace quietus {
+
+// It becomes a Site only where one is needed, so the direct path does not load the return address. Only the routine
+// itself, and functions that are always inlined into it, may hold one.
+struct Here {
+    const char* name;
+
+    [[gnu::always_inline]] operator Site() const { return {name, __builtin_return_address(0)}; }
+};
 
 // The two ways in which a routine learns its context. For the default one, the direct path looks up no handle.
 struct DefaultContext {
@@ -48,18 +57,21 @@ struct NamedContext {
 template <size_t element_size, class Ctx>
 [[gnu::always_inline]] inline bool reach(Ctx ctx, int pe, const void* local, size_t count, char*& remote) {
     const spml::Routes& routes = ctx.routes();
-    return __builtin_expect(ctx.is_valid() && static_cast<unsigned>(pe) < routes.pes, true) &&
-           spml::translate<element_size>(routes.table[static_cast<unsigned>(pe)], local, count, remote);
+    if (!ctx.is_valid() || static_cast<unsigned>(pe) >= routes.pes) [[unlikely]] {
+        return false;
+    }
+    return spml::translate<element_size>(routes, pe, local, count, remote);
 }
 
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
     const spml::Routes& routes = ctx.routes();
+    if (!ctx.is_valid() || static_cast<unsigned>(pe) >= routes.atomic_pes || address_of(local) % sizeof(Word) != 0)
+        [[unlikely]] {
+        return false;
+    }
     char* found = nullptr;
-    const bool reached = __builtin_expect(ctx.is_valid() && static_cast<unsigned>(pe) < routes.atomic_pes &&
-                                              address_of(local) % sizeof(Word) == 0,
-                                          true) &&
-                         spml::translate<sizeof(Word)>(routes.table[static_cast<unsigned>(pe)], local, 1, found);
+    const bool reached = spml::translate<sizeof(Word)>(routes, pe, local, 1, found);
     remote = reinterpret_cast<Word*>(found);
     return reached;
 }

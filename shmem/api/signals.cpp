@@ -34,7 +34,7 @@ struct Signal {
 
 template <size_t size, class Ctx>
 [[gnu::always_inline]] inline void put_signal(Ctx ctx, void* dest, const void* source, size_t count, Signal signal,
-                                              int pe, Blocking blocking, Site site) {
+                                              int pe, Blocking blocking, Here site) {
     char* remote = nullptr;
     uint64_t* word = nullptr;
     if (!reach<size>(ctx, pe, dest, count, remote) || !reach_atomically(ctx, pe, signal.address, word) ||

@@ -25,7 +25,7 @@ public:
     void tell_apart_by_sync() { by_sync_ = true; }
 
     // Ends the job if the set is not valid or the caller is not in it.
-    Group& group_of(ActiveSet set) {
+    [[gnu::always_inline]] Group& group_of(ActiveSet set) {
         if (!by_sync_.load(std::memory_order_relaxed)) {
             if (set.start == 0 && set.log_stride == 0 && set.size == world_.size()) return world_;
             set.sync = nullptr;

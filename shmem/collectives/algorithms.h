@@ -21,11 +21,13 @@ void alltoall_strided(Group& group, const Signature& signature, void* dest, cons
                       size_t dest_stride, size_t source_stride);
 
 void reduce_large(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);
-inline void reduce(Group& group, const Signature& signature, void* dest, const void* source,
-                   const Reduction& reduction) {
-    if (reduction.bytes > Group::inline_capacity) return reduce_large(group, signature, dest, source, reduction);
+[[gnu::always_inline]] inline void reduce(Group& group, const Signature& signature, void* dest, const void* source,
+                                          const Reduction& reduction) {
+    if (reduction.bytes > Group::inline_capacity) [[unlikely]] {
+        return reduce_large(group, signature, dest, source, reduction);
+    }
     spml::copy(group.outbox(), source, reduction.bytes);
-    group.meet_and_fold(signature, reduction, dest);
+    group.meet_and_fold(signature, reduction, dest, source);
 }
 // Inclusive or exclusive, by the signature.
 void scan(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);

@@ -32,7 +32,7 @@ void merge(Group& group, const Signature& signature, void* result, size_t total,
            size_t bytes) {
     std::memset(group.outbox(), 0, total);
     spml::copy(group.outbox() + offset, part, bytes);
-    group.meet_and_fold(signature, {fold_for<char, ReduceOp::bit_or>(), total, total}, result);
+    group.meet_and_fold(signature, {fold_for<char, ReduceOp::bit_or>(), total, total}, result, group.outbox());
 }
 
 bool any(Group& group, const Signature& signature, bool flag) {

@@ -37,15 +37,9 @@ void Group::meet_locally() {
     meet_in_tree(signature, false, {});
 }
 
-void Group::meet_and_fold(const Signature& signature, const Reduction& reduction, void* result) {
-    if (!is_flat_) {
-        meet_in_tree(signature, spans_hosts(), reduction);
-        return spml::copy(result, posted(local_size_), reduction.bytes);
-    }
-    meet_flat(signature);
-    if (local_size_ == 1) return spml::copy(result, posted(0), reduction.bytes);
-    reduction.fold(result, posted(0), posted(1), reduction.count);
-    for (int index = 2; index < local_size_; index++) reduction.fold(result, result, posted(index), reduction.count);
+void Group::fold_in_tree(const Signature& signature, const Reduction& reduction, void* result) {
+    meet_in_tree(signature, spans_hosts(), reduction);
+    spml::copy(result, posted(local_size_), reduction.bytes);
 }
 
 void Group::meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction) {

@@ -70,21 +70,35 @@ public:
     const char* posted(int index) const { return slot(index, epoch_).data.data(); }
 
     [[gnu::always_inline]] void meet(const Signature& signature) {
-        if (is_flat_) return meet_flat(signature);
+        if (is_flat_) [[likely]] {
+            return meet_flat(signature);
+        }
         meet_in_tree(signature, spans_hosts(), {});
     }
     // Only the members on this host, within a collective that began with `meet`.
     void meet_locally();
-    // Folds the outboxes, in an order that depends only on where the members are.
-    void meet_and_fold(const Signature& signature, const Reduction& reduction, void* result);
+    // Folds the outboxes, in an order that depends only on where the members are. `own` holds the same as this
+    // member's, which is quicker to read than a line that the others have just taken.
+    [[gnu::always_inline]] void meet_and_fold(const Signature& signature, const Reduction& reduction, void* result,
+                                              const void* own) {
+        if (!is_flat_ || local_size_ == 1) [[unlikely]] {
+            return fold_in_tree(signature, reduction, result);
+        }
+        meet_flat(signature);
+        reduction.fold(result, own_index_ == 0 ? own : posted(0), own_index_ == 1 ? own : posted(1), reduction.count);
+        for (int index = 2; index < local_size_; index++)
+            reduction.fold(result, result, posted(index), reduction.count);
+    }
 
 private:
     static constexpr int fan_in = 8;
 
     Slot& slot(int index, uint64_t epoch) const { return slots_[2 * index + (epoch & 1)]; }
     void post(int index, const Signature& signature) {
-        slot(index, epoch_).signature = signature;
-        slot(index, epoch_).epoch.store(epoch_, std::memory_order_release);
+        const uint64_t epoch = epoch_;
+        Slot& own = slot(index, epoch);
+        own.signature = signature;
+        own.epoch.store(epoch, std::memory_order_release);
     }
     [[gnu::always_inline]] void await(int index, const Signature& signature) {
         const Slot& theirs = slot(index, epoch_);
@@ -103,11 +117,10 @@ private:
     [[gnu::always_inline]] void meet_flat(const Signature& signature) {
         epoch_++;
         post(own_index_, signature);
-        for (int index = 0; index < local_size_; index++) {
-            if (index != own_index_) await(index, signature);
-        }
+        for (int other = 0; other < local_size_ - 1; other++) await(other + (other >= own_index_ ? 1 : 0), signature);
     }
     void meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction);
+    void fold_in_tree(const Signature& signature, const Reduction& reduction, void* result);
     void exchange_between_hosts(const Signature& signature, const Reduction& reduction, char* data);
     std::string receive(int pe, const Signature& signature, size_t bytes);
 
