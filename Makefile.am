@@ -29,6 +29,11 @@ CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
+# Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
+source_directories = common common/launch spml shmem $(addprefix shmem/, api collectives lifecycle observe watch) \
+	tools/oshrun
+EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
+
 # Tools link libcommon, and the unit tests both halves. With the tag, libtool compiles each source once, as PIC.
 noinst_LTLIBRARIES = libcommon.la libcore.la libquietus.la
 libcommon_la_LIBTOOLFLAGS = --tag=disable-static
@@ -74,7 +79,6 @@ uninstall-local:
 	done
 
 include common/Makefile.inc
-include common/launch/Makefile.inc
 include spml/Makefile.inc
 include shmem/Makefile.inc
 include shmem/include/Makefile.inc

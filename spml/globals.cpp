@@ -27,13 +27,13 @@ struct Program {
     std::span<const ElfW(Phdr)> headers;
 };
 
-struct Piece {
+struct Origin {
     bool movable = false;
     uintptr_t file_end = 0;  // pages below it come from the executable; the rest start as zeros
 };
 
 constinit Globals globals;
-constinit std::array<Piece, max_segments> pieces;
+constinit std::array<Origin, max_segments> origins;
 constinit Program program;
 uintptr_t data_marker = 0;
 uintptr_t bss_marker = 0;
@@ -48,11 +48,11 @@ const ElfW(Phdr) * find_header(unsigned type) {
     return nullptr;
 }
 
-void add_segment(uintptr_t start, uintptr_t end, Piece piece) {
+void add_segment(uintptr_t start, uintptr_t end, Origin origin) {
     for (unsigned segment = heap_segment + 1; segment < max_segments && start < end; segment++) {
         if (globals.space.segments[segment].size != 0) continue;
         globals.space.segments[segment] = {reinterpret_cast<char*>(start), end - start};
-        pieces[segment] = piece;
+        origins[segment] = origin;
         globals.layout = mix(mix(globals.layout, start - program.bias), end - start);
         return;
     }
@@ -229,8 +229,8 @@ const Globals& prepare_globals(bool share) {
     if (globals.layout == 0) find_segments();
     if (!share || any_moved() || thread_ids().size() != 1) return globals;
     for (unsigned segment = 0; segment < max_segments; segment++) {
-        if (!pieces[segment].movable) continue;
-        globals.files[segment] = move_to_memory_file(globals.space.segments[segment], pieces[segment].file_end);
+        if (!origins[segment].movable) continue;
+        globals.files[segment] = move_to_memory_file(globals.space.segments[segment], origins[segment].file_end);
     }
     return globals;
 }

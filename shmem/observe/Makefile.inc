@@ -1,15 +1,4 @@
-libcommon_la_SOURCES += \
-	common/settings.cpp common/settings.h \
-	common/settings_names.cpp common/settings_names.h \
-	common/settings_values.cpp common/settings_values.h
-
-libcore_la_SOURCES += \
-	shmem/observe/call_record.h \
-	shmem/observe/profile.cpp shmem/observe/profile.h \
-	shmem/observe/profile_data.cpp shmem/observe/profile_data.h \
-	shmem/observe/profile_report.cpp shmem/observe/profile_report.h \
-	shmem/observe/source_line.cpp shmem/observe/source_line.h \
-	shmem/observe/trace.cpp shmem/observe/trace.h
+libcore_la_SOURCES += shmem/observe/unit.cpp
 
 # The profile's page, with its style and script in place, as a C++ string literal.
 profile_page = shmem/observe/page/profile

@@ -1,4 +1,4 @@
-unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/pmi_test.cpp $(oshrun_logic)
+unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/pmi_test.cpp tools/oshrun/logic_unit.cpp
 
 check_PROGRAMS += manager_probe
 manager_probe_SOURCES = tests/launcher/manager_probe.cpp

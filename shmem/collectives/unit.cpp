@@ -1,0 +1,12 @@
+// This directory, compiled as one translation unit: the standard headers take most of the compiler's time.
+#include "shmem/collectives/active_sets.cpp"
+#include "shmem/collectives/alltoall.cpp"
+#include "shmem/collectives/between_hosts.cpp"
+#include "shmem/collectives/broadcast.cpp"
+#include "shmem/collectives/exposed.cpp"
+#include "shmem/collectives/fold.cpp"
+#include "shmem/collectives/gather.cpp"
+#include "shmem/collectives/group.cpp"
+#include "shmem/collectives/host_layout.cpp"
+#include "shmem/collectives/reduce.cpp"
+#include "shmem/collectives/signature.cpp"
