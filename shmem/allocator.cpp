@@ -1,110 +1,180 @@
 #include "shmem/allocator.h"
 
 #include <algorithm>
-#include <cstdint>
+#include <bit>
+#include <utility>
 
 #include "common/bits.h"
 
 namespace quietus {
 
+Allocator::Allocator(size_t capacity) : capacity_(capacity), by_offset_(64) {
+    Extent& everything = records_.emplace_back();
+    everything.length = capacity;
+    list(&everything);
+}
+
+size_t Allocator::class_of(size_t length) {
+    const size_t granules = length / granule;
+    const size_t shift = std::bit_width(granules >> (class_bits + 1));
+    return (shift << class_bits) + (granules >> shift);
+}
+
 std::optional<size_t> Allocator::allocate(size_t size, size_t alignment, const void* place) {
     if (size > capacity_) return std::nullopt;
-    const size_t room = round_up(size, granule);
-    alignment = std::max(alignment, granule);
-    // A tight hole may be misaligned, so only a few are tried before one that fits wherever it lies.
-    constexpr size_t tight_tries = 4;
-    std::optional<size_t> offset;
-    if (!holes_.empty()) offset = take_hole(room, alignment, room, tight_tries);
-    if (!offset && !holes_.empty()) offset = take_hole(room, alignment, room + alignment - granule, 1);
-    if (!offset) offset = take_top(room, alignment);
-    if (!offset) offset = take_hole(room, alignment, room, SIZE_MAX);
-    if (offset) blocks_.emplace_hint(blocks_.end(), *offset, Block{size, place});
-    return offset;
-}
-
-std::optional<size_t> Allocator::take_hole(size_t size, size_t alignment, size_t smallest, size_t tries) {
-    for (auto hole = holes_by_size_.lower_bound({smallest, 0}); hole != holes_by_size_.end() && tries-- > 0; ++hole) {
-        const auto [length, start] = *hole;
-        const size_t offset = round_up(start, alignment);
-        if (offset + size > start + length) continue;
-        holes_by_size_.erase(hole);
-        holes_.erase(start);
-        add_hole(start, offset - start);
-        add_hole(offset + size, start + length - offset - size);
-        return offset;
+    const size_t length = round_up(size, granule);
+    // A tight hole may be short or misaligned, so larger ones come before a search of them all.
+    Extent* extent = find_hole(length, alignment, 1);
+    if (extent == nullptr) extent = find_hole(length, alignment, SIZE_MAX);
+    if (extent == nullptr) return std::nullopt;
+    unlist(extent);
+    if (const size_t padding = round_up(extent->offset, alignment) - extent->offset; padding != 0) {
+        Extent* gap = std::exchange(extent, split(extent, padding));
+        list(gap);
     }
-    return std::nullopt;
-}
-
-std::optional<size_t> Allocator::take_top(size_t size, size_t alignment) {
-    const size_t offset = round_up(top_, alignment);
-    if (offset > capacity_ || size > capacity_ - offset) return std::nullopt;
-    add_hole(top_, offset - top_);
-    top_ = offset + size;
-    high_water_ = std::max(high_water_, top_);
-    return offset;
+    extent->size = size;
+    extent->place = place;
+    trim(extent);
+    remember(extent);
+    return extent->offset;
 }
 
 bool Allocator::resize(size_t offset, size_t size, const void* place) {
-    if (size > capacity_) return false;
-    Block& block = blocks_.find(offset)->second;
-    const size_t end = offset + round_up(block.size, granule);
-    const size_t new_end = offset + round_up(size, granule);
-    if (new_end < end) {
-        free_range(new_end, end - new_end);
-    } else if (end == top_) {
-        if (!take_top(new_end - end, granule)) return false;
-    } else if (new_end > end) {
-        const auto next = holes_.find(end);
-        if (next == holes_.end() || end + next->second < new_end) return false;
-        const size_t hole_end = end + next->second;
-        remove_hole(next);
-        add_hole(new_end, hole_end - new_end);
+    Extent* block = find_block(offset);
+    if (size > block->length) {
+        Extent* above = block->above;
+        if (above == nullptr || above->size != 0 || size > block->length + above->length) return false;
+        unlist(above);
+        absorb_above(block);
     }
-    block = {size, place};
+    block->size = size;
+    block->place = place;
+    trim(block);
     return true;
 }
 
 void Allocator::release(size_t offset) {
-    const auto block = blocks_.find(offset);
-    free_range(offset, round_up(block->second.size, granule));
-    blocks_.erase(block);
+    Extent* block = find_block(offset);
+    forget(block);
+    make_hole(block);
 }
 
-void Allocator::free_range(size_t offset, size_t size) {
-    auto next = holes_.lower_bound(offset);
-    if (next != holes_.begin()) {
-        if (const auto previous = std::prev(next); previous->first + previous->second == offset) {
-            offset = previous->first;
-            size += previous->second;
-            remove_hole(previous);
+Allocator::Extent* Allocator::find_hole(size_t length, size_t alignment, size_t tries_per_class) const {
+    for (size_t index = class_of(length); index < classes; index++) {
+        const uint64_t later = classes_with_holes_[index / 64] >> index % 64;
+        if (later == 0) {
+            index |= 63;
+            continue;
+        }
+        index += std::countr_zero(later);
+        size_t tries = tries_per_class;
+        for (Extent* hole = holes_[index]; hole != nullptr && tries-- > 0; hole = hole->next) {
+            if (round_up(hole->offset, alignment) + length <= hole->offset + hole->length) return hole;
         }
     }
-    if (next != holes_.end() && next->first == offset + size) {
-        size += next->second;
-        remove_hole(next);
+    return nullptr;
+}
+
+void Allocator::list(Extent* hole) {
+    const size_t index = class_of(hole->length);
+    hole->previous = nullptr;
+    hole->next = std::exchange(holes_[index], hole);
+    if (hole->next != nullptr) hole->next->previous = hole;
+    classes_with_holes_[index / 64] |= uint64_t{1} << index % 64;
+}
+
+void Allocator::unlist(Extent* hole) {
+    const size_t index = class_of(hole->length);
+    (hole->previous != nullptr ? hole->previous->next : holes_[index]) = hole->next;
+    if (hole->next != nullptr) hole->next->previous = hole->previous;
+    if (holes_[index] == nullptr) classes_with_holes_[index / 64] &= ~(uint64_t{1} << index % 64);
+}
+
+// Leaves `length` bytes to the extent, and returns the rest, which is in no list.
+Allocator::Extent* Allocator::split(Extent* extent, size_t length) {
+    Extent* rest =
+        spare_records_ != nullptr ? std::exchange(spare_records_, spare_records_->next) : &records_.emplace_back();
+    *rest = {{extent->offset + length, 0, nullptr}, extent->length - length, extent, extent->above, nullptr, nullptr};
+    if (rest->above != nullptr) rest->above->below = rest;
+    extent->above = rest;
+    extent->length = length;
+    return rest;
+}
+
+void Allocator::absorb_above(Extent* extent) {
+    Extent* absorbed = extent->above;
+    extent->length += absorbed->length;
+    extent->above = absorbed->above;
+    if (extent->above != nullptr) extent->above->below = extent;
+    absorbed->next = std::exchange(spare_records_, absorbed);
+}
+
+// Gives back what the block does not need.
+void Allocator::trim(Extent* block) {
+    const size_t length = round_up(block->size, granule);
+    if (length < block->length) make_hole(split(block, length));
+    high_water_ = std::max(high_water_, block->offset + length);
+}
+
+void Allocator::make_hole(Extent* extent) {
+    extent->size = 0;
+    if (extent->above != nullptr && extent->above->size == 0) {
+        unlist(extent->above);
+        absorb_above(extent);
     }
-    if (offset + size == top_) {
-        top_ = offset;
-    } else {
-        add_hole(offset, size);
+    if (extent->below != nullptr && extent->below->size == 0) {
+        extent = extent->below;
+        unlist(extent);
+        absorb_above(extent);
+    }
+    list(extent);
+}
+
+size_t Allocator::bucket_of(size_t offset) const { return mix(0, offset) & (by_offset_.size() - 1); }
+
+Allocator::Extent* Allocator::find_block(size_t offset) const {
+    Extent* block = by_offset_[bucket_of(offset)];
+    while (block != nullptr && block->offset != offset) block = block->next;
+    return block;
+}
+
+void Allocator::remember(Extent* block) {
+    const auto chain = [this](Extent* added) {
+        added->next = std::exchange(by_offset_[bucket_of(added->offset)], added);
+    };
+    if (in_order_) in_order_->emplace(block->offset, block);
+    if (++blocks_ <= by_offset_.size()) return chain(block);
+    by_offset_.assign(2 * by_offset_.size(), nullptr);
+    for (Extent& record : records_) {
+        if (record.size != 0) chain(&record);
     }
 }
 
-void Allocator::add_hole(size_t offset, size_t size) {
-    if (size == 0) return;
-    holes_.emplace(offset, size);
-    holes_by_size_.emplace(size, offset);
+void Allocator::forget(Extent* block) {
+    Extent** link = &by_offset_[bucket_of(block->offset)];
+    while (*link != block) link = &(*link)->next;
+    *link = block->next;
+    blocks_--;
+    if (in_order_) in_order_->erase(block->offset);
 }
 
-void Allocator::remove_hole(Holes::iterator hole) {
-    holes_by_size_.erase({hole->second, hole->first});
-    holes_.erase(hole);
+const Allocator::Block* Allocator::at(size_t offset) const { return find_block(offset); }
+
+const Allocator::Block* Allocator::around(size_t offset) {
+    if (!in_order_) {
+        in_order_.emplace();
+        for_each([this](const Block& block) { in_order_->emplace(block.offset, &block); });
+    }
+    const auto above = in_order_->upper_bound(offset);
+    if (above == in_order_->begin()) return nullptr;
+    const Block* block = std::prev(above)->second;
+    return offset - block->offset < block->size ? block : nullptr;
 }
 
-const Allocator::Blocks::value_type* Allocator::at_or_below(size_t offset) const {
-    const auto above = blocks_.upper_bound(offset);
-    return above == blocks_.begin() ? nullptr : &*std::prev(above);
+void Allocator::for_each(FunctionRef<void(const Block&)> visit) const {
+    for (const Extent* extent = &records_.front(); extent != nullptr; extent = extent->above) {
+        if (extent->size != 0) visit(*extent);
+    }
 }
 
 }  // namespace quietus

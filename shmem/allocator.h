@@ -1,55 +1,91 @@
 // Places blocks in the symmetric heap. It sees only offsets and keeps its records elsewhere, so a stray put cannot
 // corrupt it, and PEs that make the same calls get the same answers.
+//
+// As in TLSF, holes are listed by size class and every record knows its neighbours, so that a call touches a handful of
+// records however many there are.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <map>
-#include <memory_resource>
 #include <optional>
-#include <set>
+#include <vector>
+
+#include "common/cpu.h"
+#include "common/function_ref.h"
 
 namespace quietus {
 
 class Allocator {
 public:
     struct Block {
-        size_t size;  // as asked for
+        size_t offset;
+        size_t size;  // as asked for; zero in the record of a hole
         const void* place;
     };
-    using Blocks = std::pmr::map<size_t, Block>;
 
     static constexpr size_t granule = 16;
 
-    explicit Allocator(size_t capacity) : capacity_(capacity) {}
+    explicit Allocator(size_t capacity);
+    Allocator(const Allocator&) = delete;
+    Allocator& operator=(const Allocator&) = delete;
 
-    // The smallest hole that fits, or else the top. `alignment` is a power of two, and `size` is not zero.
+    // About the smallest hole that fits. `alignment` is a power of two, and `size` is not zero.
     std::optional<size_t> allocate(size_t size, size_t alignment, const void* place);
     // False if the block cannot change where it is.
-    bool resize(size_t offset, size_t size, const void* place = nullptr);
+    bool resize(size_t offset, size_t size, const void* place);
     void release(size_t offset);
 
-    // The block that starts at `offset` or is the nearest below it. Null if there is none.
-    const Blocks::value_type* at_or_below(size_t offset) const;
-    const Blocks& blocks() const { return blocks_; }
+    // Null if no block starts there.
+    const Block* at(size_t offset) const;
+    // The block that holds this byte, or null. The first call builds an ordered index, which slows all later ones.
+    const Block* around(size_t offset);
+    void for_each(FunctionRef<void(const Block&)> visit) const;
+
     size_t capacity() const { return capacity_; }
     // Nothing above it was ever handed out.
     size_t high_water() const { return high_water_; }
 
 private:
-    using Holes = std::pmr::map<size_t, size_t>;
-    std::optional<size_t> take_hole(size_t size, size_t alignment, size_t smallest, size_t tries);
-    std::optional<size_t> take_top(size_t size, size_t alignment);
-    void free_range(size_t offset, size_t size);
-    void add_hole(size_t offset, size_t size);
-    void remove_hole(Holes::iterator hole);
+    // A block or a hole. No two holes are neighbours.
+    struct alignas(cache_line) Extent : Block {
+        size_t length;
+        Extent* below;
+        Extent* above;
+        // A hole's place in the list of its class. A block uses `next` for its chain in `by_offset_`.
+        Extent* previous;
+        Extent* next;
+    };
+
+    // Each power of two is cut into this many classes.
+    static constexpr unsigned class_bits = 6;
+    static constexpr size_t classes = 64 << class_bits;
+    static size_t class_of(size_t length);
+
+    Extent* find_hole(size_t length, size_t alignment, size_t tries_per_class) const;
+    void list(Extent* hole);
+    void unlist(Extent* hole);
+    Extent* split(Extent* extent, size_t length);
+    void absorb_above(Extent* extent);
+    void trim(Extent* block);
+    void make_hole(Extent* extent);
+
+    size_t bucket_of(size_t offset) const;
+    Extent* find_block(size_t offset) const;
+    void remember(Extent* block);
+    void forget(Extent* block);
 
     size_t capacity_;
-    size_t top_ = 0;
     size_t high_water_ = 0;
-    std::pmr::unsynchronized_pool_resource nodes_;
-    Blocks blocks_{&nodes_};
-    Holes holes_{&nodes_};
-    std::pmr::set<std::pair<size_t, size_t>> holes_by_size_{&nodes_};
+    std::deque<Extent> records_;  // the first is the lowest extent
+    Extent* spare_records_ = nullptr;
+    std::array<Extent*, classes> holes_{};
+    std::array<uint64_t, classes / 64> classes_with_holes_{};
+    std::vector<Extent*> by_offset_;
+    size_t blocks_ = 0;
+    std::optional<std::map<size_t, const Block*>> in_order_;
 };
 
 }  // namespace quietus

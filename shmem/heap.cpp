@@ -51,7 +51,7 @@ void* Heap::allocate_zeroed(size_t size) {
 
 void* Heap::reallocate(void* block, size_t size) {
     std::unique_lock guard(lock_);
-    const size_t old_size = allocator_.at_or_below(offset_of(block))->second.size;
+    const size_t old_size = allocator_.at(offset_of(block))->size;
     if (allocator_.resize(offset_of(block), size, this_thread.call.caller)) {
         fabric_.memory().note_heap_use(offset_of(block) + size);
         return block;
@@ -78,7 +78,7 @@ void Heap::explain_failure(size_t size, size_t alignment) {
             this_thread.call.name, readable_size(largest_alignment_).c_str(), readable_size(alignment).c_str());
     }
     size_t used = 0;
-    for (const auto& [offset, block] : blocks()) used += block.size;
+    for_each_block([&](const Allocator::Block& block) { used += block.size; });
     warn(
         "%s: returns NULL: no room for %s in a symmetric heap of %s, of which %s are in use; SHMEM_SYMMETRIC_SIZE sets "
         "its size",
@@ -88,8 +88,9 @@ void Heap::explain_failure(size_t size, size_t alignment) {
 
 const void* Heap::block_around(const void* pointer) {
     const std::lock_guard guard(lock_);
-    const auto* found = allocator_.at_or_below(offset_of(pointer));
-    return found != nullptr && offset_of(pointer) - found->first < found->second.size ? base_ + found->first : nullptr;
+    if (allocator_.at(offset_of(pointer)) != nullptr) return pointer;
+    const Allocator::Block* found = allocator_.around(offset_of(pointer));
+    return found != nullptr ? base_ + found->offset : nullptr;
 }
 
 size_t Heap::offset_of_block(const void* block) {
@@ -111,18 +112,18 @@ void Heap::check_access(const void* pointer, size_t bytes) {
     if (!contains(pointer)) return;
     const size_t offset = offset_of(pointer);
     std::unique_lock guard(lock_);
-    const auto* found = allocator_.at_or_below(offset);
-    const auto [start, block] = found != nullptr ? *found : Allocator::Blocks::value_type{0, {0, nullptr}};
+    const Allocator::Block* found = allocator_.around(offset);
+    const Allocator::Block block = found != nullptr ? *found : Allocator::Block{};
     guard.unlock();
-    if (offset - start >= block.size) {
+    if (found == nullptr) {
         fail(
             "%p is in no allocated block of the symmetric heap: its block was freed, or it lies past the end of one; "
             "check the pointer and the index",
             pointer);
     }
-    if (bytes > start + block.size - offset) {
+    if (const size_t room = block.offset + block.size - offset; bytes > room) {
         fail("%zu bytes at %p overrun the block of %zu bytes, allocated at %s, by %zu bytes; check the count", bytes,
-             pointer, block.size, source_line(block.place).c_str(), bytes - (start + block.size - offset));
+             pointer, block.size, source_line(block.place).c_str(), bytes - room);
     }
 }
 

@@ -27,7 +27,7 @@ public:
     bool contains(const void* pointer) const;
     // The start of the block that holds this byte, or null.
     const void* block_around(const void* pointer);
-    const Allocator::Blocks& blocks() const { return allocator_.blocks(); }
+    void for_each_block(FunctionRef<void(const Allocator::Block&)> visit) const { allocator_.for_each(visit); }
 
 private:
     size_t offset_of(const void* pointer) const;

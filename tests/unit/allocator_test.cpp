@@ -57,10 +57,15 @@ TEST_P(AllocatorProperty, NeverOverlapsAndFailsOnlyWhenNothingFits) {
             continue;
         }
         const auto block = std::next(model.blocks.begin(), static_cast<long>(random() % model.blocks.size()));
-        ASSERT_EQ(allocator.at_or_below(block->first + block->second - 1)->second.size, block->second);
+        ASSERT_EQ(allocator.at(block->first)->size, block->second);
+        if (step > 1000) {
+            const size_t end = block->first + block->second;
+            ASSERT_EQ(allocator.around(end - 1), allocator.at(block->first));
+            ASSERT_EQ(allocator.around(end), allocator.at(end));
+        }
         if (action == 2 || action == 3) {
             const bool fits = model.is_free(block->first, size, block->first);
-            ASSERT_EQ(allocator.resize(block->first, size), fits);
+            ASSERT_EQ(allocator.resize(block->first, size, nullptr), fits);
             if (fits) block->second = size;
         } else {
             allocator.release(block->first);
@@ -80,7 +85,18 @@ TEST(Allocator, RefusesSizesThatWouldOverflow) {
     EXPECT_FALSE(allocator.allocate(SIZE_MAX - 7, 64, nullptr));
     ASSERT_EQ(allocator.allocate(1, 1, nullptr), 0U);
     EXPECT_FALSE(allocator.allocate(1, size_t{1} << 62, nullptr));
-    EXPECT_FALSE(allocator.resize(0, SIZE_MAX));
+    EXPECT_FALSE(allocator.resize(0, SIZE_MAX, nullptr));
+}
+
+TEST(Allocator, FindsEachOfManyBlocks) {
+    Allocator allocator(gibibyte);
+    std::vector<size_t> offsets(5000);
+    for (size_t i = 0; i < offsets.size(); i++) offsets[i] = *allocator.allocate(i + 1, 64, nullptr);
+    for (size_t i = 0; i < offsets.size(); i += 2) allocator.release(offsets[i]);
+    for (size_t i = 0; i < offsets.size(); i++) {
+        const Allocator::Block* block = allocator.at(offsets[i]);
+        ASSERT_EQ(block != nullptr ? block->size : 0, i % 2 != 0 ? i + 1 : 0);
+    }
 }
 
 TEST(Allocator, TakesTheSmallestHoleThatFits) {
