@@ -147,7 +147,7 @@ void BatchSender::open(Link& link) {
 void BatchSender::list_unfinished(Link& link) {
     if (link.sent.empty()) unfinished_count_.store(unfinished_count_ + 1, std::memory_order_relaxed);
     if (!std::exchange(link.listed_unfinished, true)) unfinished_.push_back(&link);
-    worker_.network().keep_ticking();
+    worker_.network().note_unfinished_work();
 }
 
 void BatchSender::for_each_unfinished(FunctionRef<void(Link&)> visit) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -35,8 +36,8 @@ struct alignas(cache_line) DirectPath {
     Routes world;
     uintptr_t boundary = 0;  // where the first window of each route begins
     int own_pe = 0;
-    // The direct path is open and there is no other, so a fence or a quiet is the processor's alone.
-    bool is_only_path = false;
+    // The direct path is open and no other has been used, so a fence or a quiet is the processor's alone.
+    std::atomic<bool> is_only_path{false};
 };
 inline constinit DirectPath direct_path;
 

@@ -94,7 +94,7 @@ void Fabric::open_direct_path() {
     for (const Member& member : machine_.members()) table[member.pe] = route_to(member.pe);
     direct_path.boundary = table[own_pe_][0].local;
     direct_path.own_pe = own_pe_;
-    direct_path.is_only_path = transport_ == nullptr;
+    direct_path.is_only_path = true;
     const auto pes = static_cast<unsigned>(size_);
     direct_path.world = {pes, atomics_use_ucx_ ? 0 : pes, table};
 }

@@ -88,7 +88,7 @@ NativeOperations::Target NativeOperations::begin(int pe, Address address, size_t
     if (!std::exchange(peer.listed, true)) {
         unfinished_.push_back(&peer);
         any_unfinished_ = true;
-        worker_.network().keep_ticking();
+        worker_.network().note_unfinished_work();
     }
     return {peer.endpoint, key.handle, key.base + offset, bytes};
 }

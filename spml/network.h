@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "common/event_loop.h"
+#include "spml/direct.h"
 #include "spml/directory.h"
 #include "spml/ucx_context.h"
 
@@ -22,7 +23,8 @@ struct Network {
     const Trigger* start_ticking = nullptr;
 
     // Called under the lock of the worker that has work.
-    void keep_ticking() {
+    void note_unfinished_work() {
+        if (direct_path.is_only_path.load(std::memory_order_relaxed)) direct_path.is_only_path = false;
         if (!ticking.load(std::memory_order_relaxed) && !ticking.exchange(true)) start_ticking->pull();
     }
 

@@ -23,7 +23,7 @@ Progress::Progress(EventLoop& loop, Network& network, WorkerPool& workers)
           if (!std::exchange(timer_is_set_, true)) timer_.fire_after(tick);
       }) {
     network.start_ticking = &starter_;
-    network.keep_ticking();
+    network.note_unfinished_work();
 }
 
 void Progress::serve(bool is_tick) {

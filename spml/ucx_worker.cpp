@@ -93,7 +93,7 @@ void UcxWorker::track(Request& request, ucs_status_ptr_t result) {
         network_.report_failure(request.pe(), UCS_PTR_STATUS(result));
     } else {
         requests_++;
-        network_.keep_ticking();
+        network_.note_unfinished_work();
     }
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 template <class Ctx>
 [[gnu::always_inline]] inline void fence(Ctx ctx, Here site) {
-    if (spml::direct_path.is_only_path && ctx.is_valid()) [[likely]] {
+    if (spml::direct_path.is_only_path.load(std::memory_order_relaxed) && ctx.is_valid()) [[likely]] {
         return release_fence();
     }
     slow_order(ctx.handle(), &spml::Context::fence, site);
@@ -20,7 +20,7 @@ template <class Ctx>
 
 template <class Ctx>
 [[gnu::always_inline]] inline void quiet(Ctx ctx, Here site) {
-    if (spml::direct_path.is_only_path && ctx.is_valid()) [[likely]] {
+    if (spml::direct_path.is_only_path.load(std::memory_order_relaxed) && ctx.is_valid()) [[likely]] {
         return full_fence();
     }
     slow_order(ctx.handle(), &spml::Context::quiet, site);
