@@ -60,7 +60,11 @@ public:
     void acquire() const {
         const uint32_t ticket = __atomic_fetch_add(next_, 1, __ATOMIC_RELAXED);
         await_turn([&] {
-            const uint32_t ahead = ticket - __atomic_load_n(serving_, __ATOMIC_ACQUIRE);
+            const auto look = [&] { return ticket - __atomic_load_n(serving_, __ATOMIC_ACQUIRE); };
+            uint32_t ahead = look();
+            // Where PEs share cores, the next in turn keeps its core for a moment: all the others wait for it.
+            const bool shares_cores = spml::wait_policy.spins == 0;
+            for (int looks = 0; shares_cores && ahead == 1 && looks < looks_when_next; looks++) ahead = look();
             // Those far back in the queue look less often, and leave the line to the next in turn.
             for (uint32_t pauses = 1; pauses < std::min(ahead, longest_pause); pauses++) cpu_relax();
             return ahead == 0;
@@ -74,6 +78,7 @@ public:
 
 private:
     static constexpr uint32_t longest_pause = 256;
+    static constexpr int looks_when_next = 4000;  // about as long as the holder needs to get a core back
     uint32_t* next_;
     uint32_t* serving_;
 };
