@@ -1,7 +1,34 @@
 #include "spml/copy.h"
 
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+#include "common/cpu.h"
+
 namespace quietus::spml {
 namespace {
+
+#if defined(__x86_64__) && defined(_SC_LEVEL3_CACHE_SIZE)
+bool outgrows_cache(size_t bytes) {
+    static const long cache_size = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    return cache_size > 0 && bytes >= static_cast<size_t>(cache_size) / 4;  // it holds the sources too, and more
+}
+
+void stream_lines(char* to, const char* from, size_t bytes) {
+#pragma GCC unroll 4
+    for (size_t done = 0; done < bytes; done += sizeof(__m128i)) {
+        _mm_stream_si128(reinterpret_cast<__m128i*>(to + done), load_bytes<__m128i>(from + done));
+    }
+    _mm_sfence();  // a release does not order these stores
+}
+#else
+// Other processors notice by themselves that whole lines are being written.
+bool outgrows_cache(size_t /*bytes*/) { return false; }
+void stream_lines(char* to, const char* from, size_t bytes) { std::memcpy(to, from, bytes); }
+#endif
 
 // A `fixed_block` of zero takes the size from the shape.
 template <size_t fixed_block>
@@ -14,6 +41,17 @@ void copy_blocks(char* to, const char* from, Strided shape) {
 }
 
 }  // namespace
+
+void copy_part(void* dest, const void* source, size_t bytes, size_t whole) {
+    if (bytes < 4 * kibibyte || !outgrows_cache(whole)) return copy(dest, source, bytes);
+    auto* to = static_cast<char*>(dest);
+    const auto* from = static_cast<const char*>(source);
+    const size_t head = round_up(address_of(to), cache_line) - address_of(to);
+    const size_t tail = head + round_down(bytes - head, cache_line);
+    copy(to, from, head);
+    stream_lines(to + head, from + head, tail - head);
+    copy(to + tail, from + tail, bytes - tail);
+}
 
 void copy_strided(void* dest, const void* source, const Strided& shape) {
     auto* to = static_cast<char*>(dest);

@@ -38,6 +38,10 @@ void copy_ends(char* to, const char* from, size_t bytes) {
     }
 }
 
+// For buffers that do not overlap. If the `whole` of what is being written on this machine would flush the cache
+// anyway, the stores go past it, which spares reading each line first.
+void copy_part(void* dest, const void* source, size_t bytes, size_t whole);
+
 // `count` blocks of `block` bytes. Strides are in bytes.
 struct Strided {
     size_t block;

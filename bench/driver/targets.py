@@ -60,18 +60,18 @@ def lead_of_at_least(cells: Cells, limit: float) -> Verdict:
 
 
 def cliff(table: Table, row: str) -> Iterator[Verdict]:
-    """Compares a size with half that size. Leaving a cache is no fault where the floor pays as much for it."""
+    """Compares a size with half that size. Leaving a cache is no fault where another pays as much for it."""
     series, size = split_size(row)
     half_size = dict(zip(list(SIZES)[1:], SIZES)).get(size)
     half = table.get(f"{series}.{half_size}", {})
     step = ratio(table[row].get(OURS), half.get(OURS))
     if step is None:
         return
-    floor_step = ratio(table[row].get(FLOOR), half.get(FLOOR)) or 1
+    others = [ratio(table[row].get(name), half.get(name)) or 1 for name in (FLOOR, *PEERS)]
     if step >= 1:
-        yield at_most("step up", step, max(CLIFF, 1.25 * floor_step))
+        yield at_most("step up", step, max(CLIFF, 1.25 * max(others)))
     else:
-        yield at_most("step down", ratio(1, step), max(SAG, 1.25 / floor_step))
+        yield at_most("step down", ratio(1, step), max(SAG, 1.25 / min(others)))
 
 
 def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:

@@ -69,9 +69,37 @@ void exchange_in_place(Group& group, const Signature& signature, char* dest, con
     for (int turn = 0; turn < group.local_size(); turn++) {
         const int index = (group.own_index() + turn) % group.local_size();
         const char* theirs = load_bytes<Place>(group.posted(index)).reach(group, index);
-        spml::copy(dest + group.locals()[index].rank * bytes, theirs + group.rank() * bytes, bytes);
+        spml::copy_part(dest + group.locals()[index].rank * bytes, theirs + group.rank() * bytes, bytes,
+                        bytes * group.size() * group.local_size());
     }
     group.meet_locally();
+}
+
+// Where PEs share cores, a meeting costs each a turn on one. So of each pair, the later to arrive copies both ways, and
+// one meeting is enough. The work is uneven, which outweighs that for large parts.
+bool later_pes_copy(const Group& group, size_t bytes) {
+    return group.fabric().machine().board().oversubscribed && group.can_tell_arrivals() && bytes <= 8 * kibibyte;
+}
+
+void exchange_on_arrival(Group& group, const Signature& signature, void* dest, const Exposed& source) {
+    struct Offer {
+        size_t bytes;
+        Place source;
+        Place dest;
+    };
+    const size_t bytes = signature.bytes;
+    const size_t own = group.rank() * bytes;
+    const Exposed result(group, dest, bytes * group.size(), Exposed::Contents::ignored);
+    store_bytes(group.outbox(), Offer{bytes, source.place(), result.place()});
+    group.for_each_earlier_arrival([&](int index, const char* outbox) {
+        const auto offer = load_bytes<Offer>(outbox);
+        if (offer.bytes != bytes) return;  // the meeting will say so
+        spml::copy(result.data() + index * bytes, offer.source.reach(group, index) + own, bytes);
+        spml::copy(offer.dest.reach(group, index) + own, source.data() + index * bytes, bytes);
+    });
+    spml::copy(result.data() + own, source.data() + own, bytes);
+    group.meet(signature);
+    result.copy_back(dest);
 }
 
 }  // namespace
@@ -91,11 +119,14 @@ void alltoall(Group& group, const Signature& signature, void* dest, const void* 
             spml::copy(to + rank * bytes, group.posted(rank) + group.rank() * bytes, bytes);
         return;
     }
-    if (dest != source)
-        return exchange_in_place(group, signature, to, Exposed(group, source, total, Exposed::Contents::needed));
+    const auto exchange = [&](const Exposed& parts) {
+        if (later_pes_copy(group, bytes)) return exchange_on_arrival(group, signature, dest, parts);
+        exchange_in_place(group, signature, to, parts);
+    };
+    if (dest != source) return exchange(Exposed(group, source, total, Exposed::Contents::needed));
     const Exposed saved(group, total);
     std::memcpy(saved.data(), source, total);
-    exchange_in_place(group, signature, to, saved);
+    exchange(saved);
 }
 
 void alltoall_strided(Group& group, const Signature& signature, void* dest, const void* source, size_t element_size,

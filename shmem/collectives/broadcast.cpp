@@ -58,7 +58,7 @@ void broadcast(Group& group, const Signature& signature, void* dest, const void*
         broadcast_between_hosts(group, data, bytes, group.hosts().host_of(signature.root));
     }
     if (root_index < 0) group.meet_locally();
-    if (dest != nullptr && dest != data) std::memmove(dest, data, bytes);
+    if (dest != nullptr && dest != data) spml::copy_part(dest, data, bytes, bytes * group.local_size());
     group.meet_locally();
 }
 

@@ -36,7 +36,7 @@ void gather_on_host(Group& group, const Signature& signature, FunctionRef<void*(
             data = load_bytes<Place>(data).reach(group, index);
             read_in_place = true;
         }
-        if (data != dest) spml::copy(dest, data, size);
+        if (data != dest) spml::copy_part(dest, data, size, total * group.size());
         dest += size;
     }
     if (read_in_place) group.meet_locally();

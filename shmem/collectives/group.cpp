@@ -18,7 +18,7 @@ Group::Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t
     while (locals_[own_index_].pe != fabric.own_pe()) own_index_++;
     local_size_ = static_cast<int>(locals_.size());
     is_flat_ = local_size_ <= fan_in && !spans_hosts();
-    const size_t bytes = 2 * (locals_.size() + 1) * sizeof(Slot);
+    const size_t bytes = 2 * (locals_.size() + 1) * sizeof(Slot) + line_pair;
     slots_ = reinterpret_cast<Slot*>(fabric.machine().arena().attach(mix(id, locals_[0].pe), bytes));
 }
 
@@ -29,6 +29,17 @@ Group::~Group() {
 const HostLayout& Group::hosts() {
     if (hosts_ == nullptr) hosts_ = std::make_unique<HostLayout>(members_, fabric_.directory());
     return *hosts_;
+}
+
+// A word after the slots has a bit for each member, which it flips on arrival.
+void Group::for_each_earlier_arrival(FunctionRef<void(int, const char*)> visit) {
+    auto& arrivals = *reinterpret_cast<std::atomic<uint64_t>*>(&slot(local_size_ + 1, 0));
+    uint64_t earlier = arrivals.fetch_xor(uint64_t{1} << own_index_) ^ arrivals_before_;
+    arrivals_before_ ^= ~uint64_t{0} >> (64 - local_size_);
+    for (; earlier != 0; earlier &= earlier - 1) {
+        const int index = std::countr_zero(earlier);
+        visit(index, slot(index, epoch_ + 1).data.data());
+    }
 }
 
 void Group::meet_locally() {

@@ -75,6 +75,9 @@ public:
         }
         meet_in_tree(signature, spans_hosts(), {});
     }
+    // Without waiting, shows the outboxes of the members that made this call before this one. All must then `meet`.
+    void for_each_earlier_arrival(FunctionRef<void(int index, const char* outbox)> visit);
+    bool can_tell_arrivals() const { return !spans_hosts() && local_size_ <= 64; }
     // Only the members on this host, within a collective that began with `meet`.
     void meet_locally();
     // Folds the outboxes, in an order that depends only on where the members are. `own` holds the same as this
@@ -133,6 +136,7 @@ private:
 
     Slot* slots_ = nullptr;
     uint64_t epoch_ = 0;
+    uint64_t arrivals_before_ = 0;
     int own_index_ = 0;
     int local_size_ = 0;
     bool is_flat_ = false;
