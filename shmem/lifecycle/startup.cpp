@@ -68,7 +68,7 @@ void start_observing(Runtime& job) {
 void describe_choices(Runtime& job) {
     spml::Fabric& fabric = job.fabric;
     const char* batches = fabric.batch_mode() == BatchMode::on ? "UCX with batches" : "UCX with native operations";
-    say("process %d on %s, under %s: %d PEs on %d machines, %zu on the direct path to the heap%s; %s; atomics by %s; "
+    say("process %d on %s, under %s: %d PEs on %d machine(s), %zu on the direct path to the heap%s; %s; atomics by %s; "
         "heap of %s%s",
         getpid(), host_name().c_str(), failure_context().manager.load()->name(), fabric.size(),
         fabric.directory().machines(), fabric.directory().pes_of_own_host().size(),

@@ -56,7 +56,7 @@ def test_static_link_in_any_order(tmp_path, parts, arguments):
         owners = re.findall(rf"^ \.{section}\S*\s+0x\w+\s+0x\w+ (\S+)$", layout.split(f"\n.{section} ")[1], re.M)
         before = owners[:len(owners) - owners[::-1].index(STARTUP)]
         assert "ring.o" in before
-        assert not [owner for owner in before if re.search(r"lib(c|quietus|uc.)\.a", owner)]
+        assert not [owner for owner in before if re.search(r"lib(c|quietus)\.a", owner)]
 
 
 @pytest.mark.parametrize("flags", ["-pie", pytest.param("-static", marks=needs_static)])

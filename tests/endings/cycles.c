@@ -7,7 +7,7 @@
 enum { WARM_UP = 10, BLOCK_LONGS = 32768 };
 
 struct Usage {
-    long descriptors, threads, mappings, resident_kib;
+    long descriptors, threads, mappings, resident_kib, allocated_kib;
 };
 
 static long total;
@@ -22,7 +22,8 @@ static long count_entries(const char* path) {
 }
 
 static struct Usage measure(void) {
-    struct Usage usage = {count_entries("/proc/self/fd"), count_entries("/proc/self/task"), 0, 0};
+    struct Usage usage = {count_entries("/proc/self/fd"), count_entries("/proc/self/task"), 0, 0,
+                          (long)(mallinfo2().uordblks / 1024)};
     char line[512];
     FILE* maps = fopen("/proc/self/smaps", "r");
     CHECK(maps);
@@ -71,8 +72,8 @@ int main(int argc, char** argv) {
     for (long number = WARM_UP + 1; number <= count; number++) cycle(number);
     struct Usage after = measure_settled();
     CHECK(total == count);
-    printf("descriptors %ld %ld threads %ld %ld mappings %ld %ld resident_kib %ld %ld\n", before.descriptors,
-           after.descriptors, before.threads, after.threads, before.mappings, after.mappings, before.resident_kib,
-           after.resident_kib);
+    printf("descriptors %ld %ld threads %ld %ld mappings %ld %ld resident_kib %ld %ld allocated_kib %ld %ld\n",
+           before.descriptors, after.descriptors, before.threads, after.threads, before.mappings, after.mappings,
+           before.resident_kib, after.resident_kib, before.allocated_kib, after.allocated_kib);
     return 0;
 }

@@ -54,7 +54,7 @@ void object_frees_after_finalize() {
 }
 
 // glibc hands main's arguments to constructor functions too.
-[[gnu::constructor(200)]] void before_main(int argc, char** argv) {
+[[gnu::constructor]] void before_main(int argc, char** argv) {
     if (argc == 2 && strcmp(argv[1], "init_before_main") == 0) init(), allocate();
 }
 void init_before_main() { built_before_init.action = communicate_and_finalize; }

@@ -6,7 +6,9 @@ from ending_cases import HERE, run_apart
 from harness import SANITIZER, build, run
 
 SLOW = pytest.mark.slow
-RESIDENT_SLACK_KIB = 512  # under 3 KiB a cycle
+# Both level off: malloc's caches fill, and what stays allocated comes to lie on more pages.
+ALLOCATED_SLACK_KIB = 96
+RESIDENT_SLACK_KIB = 1536
 
 
 @pytest.mark.parametrize("launcher, path", [
@@ -27,6 +29,7 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
         if not SANITIZER:  # which holds freed memory back, and finds leaks by itself
             assert after["mappings"] <= before["mappings"], line
             assert after["resident_kib"] <= before["resident_kib"] + RESIDENT_SLACK_KIB, line
+            assert after["allocated_kib"] <= before["allocated_kib"] + ALLOCATED_SLACK_KIB, line
 
 
 @pytest.mark.no_sanitizer

@@ -28,8 +28,10 @@ def expected_lines(order):
     return sorted(lines)
 
 
-@pytest.mark.parametrize("path", ["direct", "tcp"])
-@pytest.mark.parametrize("package, launcher", [("ompi-c", "mpirun"), ("mpich", "hydra"), ("mpich", "oshrun")])
+# MPICH obeys UCX_TLS too, and over TCP its MPI_Finalize can hang in a program with nothing but MPI in it.
+@pytest.mark.parametrize("package, launcher, path", [
+    ("ompi-c", "mpirun", "direct"), ("ompi-c", "mpirun", "tcp"),
+    *itertools.product(["mpich"], ["hydra", "oshrun"], ["direct", "sm"])])
 def test_every_order_of_init_and_finalize(package, launcher, path):
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True).split()
     program = build(HERE / "with_mpi.c", *flags)

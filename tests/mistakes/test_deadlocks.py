@@ -91,7 +91,7 @@ def test_a_stopped_pe_is_not_accused(path):
 
 
 @pytest.mark.no_sanitizer
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", ["direct", "sm"])  # MPICH's own finalize can hang over TCP
 def test_waiting_in_mpi_is_not_accused(path):
     program = build("tests/mistakes/innocent.c", "-DWITH_MPI", env={"OSHMEM_CC": "mpicc.mpich"})
     result = run(program, "waiting_in_mpi", pes=3, path=path, env={"PATIENCE": PATIENCE}, limit=40)
