@@ -14,7 +14,7 @@ struct ActiveSet {
     int size;
     const long* sync;
 
-    auto operator<=>(const ActiveSet&) const = default;
+    auto operator<=>(const ActiveSet&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the expansion
 };
 
 class ActiveSets {
