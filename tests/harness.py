@@ -61,6 +61,8 @@ _BASE_SETTINGS = {
     "LSAN_OPTIONS": f"suppressions='{TESTS}/programs/lsan.supp':print_suppressions=0",
     "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':handle_segv=0:allocator_may_return_null=1",
 }
+if SANITIZER == "thread":
+    _BASE_SETTINGS["UCX_MEM_EVENTS"] = "no"  # UCX's hook on madvise takes a lock after the sanitizer has left a thread
 _NOT_INHERITED = ("SHMEM_", "SMA_", "OSHMEM_", "UCX_", "PMI_", "PMIX_", "SLURM_", "LD_LIBRARY_PATH")
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
 _WRAPPERS = {".c": "oshcc", ".cpp": "oshc++", ".f": "oshfort", ".f90": "oshfort"}

@@ -17,6 +17,10 @@
 #include "common/launch/deadline.h"
 #include "config.h"
 
+// Present in a program that is built with AddressSanitizer.
+[[gnu::weak]] void ignore_leaks() asm("__lsan_disable");
+[[gnu::weak]] void report_leaks() asm("__lsan_enable");
+
 namespace quietus {
 namespace {
 
@@ -192,7 +196,10 @@ private:
     static std::string full_key(std::string_view key) { return "quietus-" + std::string(key); }
 
     std::string join_job() {
+        // PMIx 4.2 leaks a few bytes here, which would fail such a program.
+        if (ignore_leaks != nullptr) ignore_leaks();
         pmix_status_t status = pmix_.init(&self_, nullptr, 0);
+        if (report_leaks != nullptr) report_leaks();
         everyone_ = self_;
         everyone_.rank = PMIX_RANK_WILDCARD;
         // Always asked for: servers want every rank of a fence to agree on it.

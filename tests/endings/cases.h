@@ -1,4 +1,5 @@
-/* Shared by the programs that hold several ways to end: PROGRAM CASE runs one. cases.py says how each must end. */
+/* Shared by the programs that hold several ways to end: PROGRAM CASE runs one. ending_cases.py says how each must end.
+ */
 #pragma once
 
 #include <pthread.h>

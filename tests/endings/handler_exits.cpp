@@ -116,9 +116,11 @@ void second_init_fails() {
     shmem_barrier_all();
 }
 
+bool is_child = false;
+
 int status_of_child(void (*body)()) {
     int status = 0;
-    if (fork() == 0) body(), exit(0);
+    if (fork() == 0) is_child = true, body(), exit(0);
     CHECK(wait(&status) > 0 && WIFEXITED(status));
     return WEXITSTATUS(status);
 }
@@ -136,6 +138,9 @@ void forked_child_calls() {
 }
 
 }  // namespace
+
+// A child has none of its parent's other threads, so what only they point to would count as leaked.
+extern "C" int __lsan_is_turned_off() { return is_child; }
 
 int main(int argc, char** argv) {
     const std::array<Case, 20> cases = {{

@@ -3,7 +3,7 @@
 import pytest
 
 from ending_cases import HERE, run_apart
-from harness import SANITIZER, build, run
+from harness import SANITIZER, build
 
 SLOW = pytest.mark.slow
 # Both level off: malloc's caches fill, and what stays allocated comes to lie on more pages.
@@ -33,11 +33,11 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
 
 
 @pytest.mark.no_sanitizer
-@pytest.mark.parametrize("path", ["direct", "tcp"])
-def test_a_users_address_sanitizer_works(path):
+@pytest.mark.parametrize("launcher, path", [("oshrun", "direct"), ("oshrun", "tcp"), ("mpirun", "direct")])
+def test_a_users_address_sanitizer_works(launcher, path):
     program = build(HERE / "address_error.c", "-fsanitize=address")
     defaults = {"ASAN_OPTIONS": None, "LSAN_OPTIONS": None}
-    right = run(program, 3, pes=3, path=path, env=defaults)
+    right = run_apart(program, 3, pes=3, launcher=launcher, path=path, env=defaults)
     assert (right.status, right.out, right.err) == (0, "done\n", ""), right
-    wrong = run(program, 4, pes=3, path=path, env=defaults)
+    wrong = run_apart(program, 4, pes=3, launcher=launcher, path=path, env=defaults)
     assert wrong.status == 1 and "global-buffer-overflow" in wrong.err, wrong
