@@ -59,7 +59,9 @@ _BASE_SETTINGS = {
     "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "LSAN_OPTIONS": f"suppressions='{TESTS}/programs/lsan.supp':print_suppressions=0",
-    "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':handle_segv=0:allocator_may_return_null=1",
+    # A suppression matches only while the history still holds the earlier access.
+    "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':history_size=7:handle_segv=0:"
+                    "allocator_may_return_null=1",
 }
 if SANITIZER == "thread":
     _BASE_SETTINGS["UCX_MEM_EVENTS"] = "no"  # UCX's hook on madvise takes a lock after the sanitizer has left a thread

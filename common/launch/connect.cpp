@@ -37,6 +37,7 @@ public:
     void abort(int status) override {
         if (launcher_ != nullptr) launcher_->abort(status);
     }
+    bool abort_keeps_status() const override { return launcher_ == nullptr || launcher_->abort_keeps_status(); }
     void finalize() override {
         if (launcher_ != nullptr) launcher_->finalize();
     }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "common/control_channel.h"
 #include "common/launch/clients.h"
 #include "common/launch/pmi_socket.h"
 
@@ -125,6 +126,11 @@ public:
         end = std::to_chars(end, &line.back(), status).ptr;
         *end++ = '\n';
         socket_.send({line.data(), static_cast<size_t>(end - line.data())}, Deadline(farewell_limit_ms));
+    }
+
+    // Slurm kills every task, and reports that. Hydra and oshrun may run inside one of its steps.
+    bool abort_keeps_status() const override {
+        return getenv("SLURM_STEP_ID") == nullptr || getenv("HYDI_CONTROL_FD") != nullptr || control_channel() >= 0;
     }
 
     void finalize() override {

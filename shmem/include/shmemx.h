@@ -11,6 +11,11 @@ extern "C" {
 /* Seconds since some moment in the past, on a clock that never steps back. */
 QUIETUS_API double shmemx_wtime(void);
 
+/* Programs written for Sandia OpenSHMEM define their own unless they see this. */
+#ifndef HAVE_SHMEMX_WTIME
+#define HAVE_SHMEMX_WTIME 1
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -42,11 +42,21 @@ void report_settings(const SettingsResult& read, bool speaks) {
     fflush(stdout);
 }
 
+// Where an abort would lose the status, the PEs leave by themselves, as after shmem_global_exit.
+void tell_of_failure(int status) {
+    EarlyEnd& early_end = runtime().early_end;
+    if (phase() != Phase::running || failure_context().manager.load()->abort_keeps_status())
+        return early_end.announce_failure(status);
+    this_thread.closes_gate = true;
+    early_end.begin_global_exit(status, true);
+    early_end.finish_global_exit();
+}
+
 void lend_to_failures(Runtime& job) {
     FailureContext& context = failure_context();
     context.speaker = &job.fabric.machine().board().speaker;
     context.turn = job.fabric.directory().own_machine();
-    context.tell_neighbours = [](int status) { runtime().early_end.announce_failure(status); };
+    context.tell_neighbours = tell_of_failure;
     context.locate_caller = job.settings.check ? source_line : nullptr;
 }
 

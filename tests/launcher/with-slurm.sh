@@ -92,13 +92,14 @@ check_quietus() {
     export EXPECTED_PES=4
     expect 0 'done 3' srun --mpi=pmi2 -n 4 "$job"
     expect 0 'done 3' srun --mpi=pmi2 -n 4 "$job-static"
+    expect 0 'done 3' srun --mpi=pmix -n 4 "$job"
     expect 0 'done 3' env SHMEM_DIRECT=off UCX_TLS=tcp,self srun --mpi=pmi2 -n 4 "$job"
     expect 1 'SLURM_STEP_NUM_TASKS=4.*--mpi=pmi2' srun --mpi=none -n 4 "$job"
     expect 0 'done 3' "${inside[@]}" oshrun "$job"
     expect 0 '^a,b$' "${inside[@]}" oshrun -n 1 -x LIST=a,b printenv LIST
     expect 0 '^two.two$' "${inside[@]}" oshrun --host two:2 printenv SLURMD_NODENAME
     expect 0 'done 5' "${inside[@]}" oshrun -n 6 -x EXPECTED_PES=6 "$job"
-    expect '3|137' '' "${inside[@]}" oshrun "$job" exit3
+    expect 3 '' "${inside[@]}" oshrun "$job" exit3
     expect '137|143' '' "${inside[@]}" oshrun "$job" killed
     expect 0 '' "${inside[@]}" oshrun "$job" global_exit0
     EXPECTED_PES=1 expect 0 'done 0' "${inside[@]}" "$job"

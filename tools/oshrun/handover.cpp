@@ -85,6 +85,8 @@ Words srun_options(const Options& options, const std::vector<Host>& placed, std:
     const long cpus = allocated_cpus();
     const bool crowded = pes && cpus > 0 && *pes > cpus;
     if (pes) words.push_back("--ntasks=" + std::to_string(*pes));
+    if (pes && placed.empty() && *pes < pmi::to_integer(variable("SLURM_JOB_NUM_NODES")).value_or(0))
+        words.push_back("--nodes=" + std::to_string(*pes));  // or srun warns of the unused ones
     if (crowded) words.emplace_back("--overcommit");
     if (crowded || options.binding != Binding::automatic) {
         words.emplace_back(options.binding == Binding::core && !crowded ? "--cpu-bind=cores" : "--cpu-bind=none");
