@@ -17,6 +17,8 @@ namespace quietus {
 template <class Object, class Handle>
 class HandleTable {
 public:
+    static constexpr size_t capacity = 1 << 16;
+
     struct alignas(32) Slot {
         std::atomic<uintptr_t> handle;
         spml::Routes routes;
@@ -29,6 +31,7 @@ public:
 
     // The direct path's view: routes with no PEs stand for a handle that it cannot use.
     [[gnu::always_inline]] static const Slot& slot_of(Handle handle) { return slots_[address_of(handle) % capacity]; }
+    static constexpr const Slot* slots() { return slots_.data(); }
     [[gnu::always_inline]] static bool is_valid(Handle handle) {
         return slot_of(handle).handle.load(std::memory_order_relaxed) == address_of(handle);
     }
@@ -77,10 +80,9 @@ public:
     }
 
 private:
-    static constexpr size_t capacity = 1 << 16;
-
     static Object* vacate(Slot& slot) {
         slot.handle = 0;
+        slot.routes.pes = slot.routes.atomic_pes = 0;  // inlined routines do not check the default context's handle
         return std::exchange(slot.object, nullptr);
     }
 

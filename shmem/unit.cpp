@@ -3,6 +3,7 @@
 #include "shmem/arguments.cpp"
 #include "shmem/call.cpp"
 #include "shmem/heap.cpp"
+#include "shmem/inline_path.cpp"
 #include "shmem/lifecycle/early_end.cpp"
 #include "shmem/lifecycle/final_reports.cpp"
 #include "shmem/lifecycle/last_thread.cpp"

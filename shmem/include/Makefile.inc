@@ -8,6 +8,7 @@ shmemparts_HEADERS = \
 	shmem/include/quietus/constants.h \
 	shmem/include/quietus/families.h \
 	shmem/include/quietus/generics.h \
+	shmem/include/quietus/inline.h \
 	shmem/include/quietus/overloads.h \
 	shmem/include/quietus/routines.h \
 	shmem/include/quietus/shmem4py.h \

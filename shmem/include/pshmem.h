@@ -2,6 +2,11 @@
 #ifndef QUIETUS_PSHMEM_H
 #define QUIETUS_PSHMEM_H
 
+/* A profiler may define a routine as an alias, which GCC refuses beside an inline definition. */
+#ifndef QUIETUS_NO_INLINE
+#define QUIETUS_NO_INLINE
+#endif
+
 #include "shmemx.h"
 
 #define QUIETUS_NAME(name) p##name

@@ -9,6 +9,11 @@
 #include "quietus/routines.h"
 #undef QUIETUS_NAME
 
+/* Define QUIETUS_NO_INLINE to make every call a call. */
+#if QUIETUS_CAN_INLINE && !defined(QUIETUS_NO_INLINE)
+#include "quietus/inline.h"
+#endif
+
 /* Define QUIETUS_NO_GENERICS to keep names such as shmem_put and shmem_add for the program's own use. */
 #ifndef QUIETUS_NO_GENERICS
 #if defined(__cplusplus) && __cplusplus >= 201103L

@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 PE_COUNTS = (1, 2, 3, 5)
 
 # Optimizing thousands of expanded checks would take most of the suite's time.
-_FLAGS = {"routines.c": ["-O0", "-g1"], "same_bits.c": ["-lm"]}
+_FLAGS = {"routines.c": ["-O0", "-g1"], "inlined.c": ["-O1", "-g1"], "same_bits.c": ["-lm"]}
 
 
 def program(source: str, *flags: Word) -> Path:

@@ -30,7 +30,24 @@ def check_compiles(compiler, dialect, text, *flags):
 @pytest.mark.parametrize("dialect", DIALECTS)
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_strict_dialects(compiler, dialect):
-    check_compiles(compiler, dialect, (HERE / "headers.c").read_text())
+    check_compiles(compiler, dialect, (HERE / "headers.c").read_text(), "-O1")
+
+
+@pytest.mark.parametrize("compiler, dialect", [("gcc", "c11"), ("gcc", "c++11"), ("clang", "c11"), ("clang", "c++11")])
+def test_a_profiler_may_define_a_routine_that_is_inlined(compiler, dialect):
+    text = """#include <shmem.h>
+              #include <pshmem.h>
+              void shmem_int_p(int* dest, int value, int pe) { pshmem_int_p(dest, value, pe); }\n"""
+    result = compile_text(compiler, dialect, text, "-O2", "-S", "-o-")
+    assert "\nshmem_int_p:" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("compiler, dialect", [("gcc", "c99"), ("gcc", "c++11"), ("clang", "c99")])
+def test_small_operations_are_inlined_unless_the_program_objects(compiler, dialect):
+    text = "#include <shmem.h>\nvoid fill(long* cells, int n) { while (n--) shmem_long_p(cells + n, n, 1); }\n"
+    for flags, inlined in [([], True), (["-DQUIETUS_NO_INLINE"], False)]:
+        assembly = compile_text(compiler, dialect, text, "-O2", "-S", "-o-", *flags).stdout
+        assert "shmem_long_p" in assembly and ("quietus_contexts" in assembly) == inlined
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

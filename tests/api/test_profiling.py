@@ -14,12 +14,14 @@ COUNTS = "p=2 barrier_all=3 quiet=1 malloc=1 sync=1 wait_until=1 my_pe=1 pcontro
 
 
 @pytest.mark.parametrize("path", ["direct", "tcp"])
-@pytest.mark.parametrize("mode", ["linked", "static", "preloaded"])
+@pytest.mark.parametrize("mode", ["linked", "static", "no-pie", "library", "preloaded"])
 def test_a_tool_sees_each_call_once(mode, path):
     if mode == "preloaded":
         executable, env = program("profiled.c"), {"LD_PRELOAD": program("profiler.c", "-shared", "-fPIC")}
+    elif mode == "library":
+        executable, env = program("profiled.c", program("profiler.c", "-shared", "-fPIC")), {}
     else:
-        executable, env = program("profiled.c", HERE / "profiler.c", *["-static"] * (mode == "static")), {}
+        executable, env = program("profiled.c", HERE / "profiler.c", *[f"-{mode}"] * (mode != "linked")), {}
     assert passes(executable, pes=2, path=path, env=env).out == COUNTS
 
 

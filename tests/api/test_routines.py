@@ -2,11 +2,12 @@
 
 import platform
 import re
+import subprocess
 
 import pytest
 
 from api_jobs import HERE, everywhere, passes, program
-from harness import PATHS, build, run
+from harness import PATHS, PREFIX, build, run
 
 sanitize = pytest.mark.sanitize
 direct_and_ucx = pytest.mark.parametrize("path", ["direct", "sm"])
@@ -16,6 +17,20 @@ direct_and_ucx = pytest.mark.parametrize("path", ["direct", "sm"])
 @pytest.mark.parametrize("name", ["routines", "memory", "teams", "contexts", "synchronization", "collectives"])
 def test_program(name, path, pes):
     passes(program(f"{name}.c"), pes=pes, path=path)
+
+
+@pytest.mark.no_sanitizer  # which turns inlining off
+@everywhere()
+def test_inlined_routines_and_streams(path, pes):
+    passes(program("inlined.c"), pes=pes, path=path)
+
+
+@pytest.mark.no_sanitizer
+def test_that_program_has_every_inlined_routine():
+    """Only an inlined routine refers to its profiling twin."""
+    header = subprocess.check_output([PREFIX / "bin/oshcc", "-O1", "-E", "-P", "-xc", "-"], input=b"#include <shmem.h>")
+    twins = set(re.findall(rb"\bpshmem_\w+", header))
+    assert twins and twins == set(re.findall(rb"\bpshmem_\w+", subprocess.check_output(["nm", program("inlined.c")])))
 
 
 @everywhere(sanitize, pytest.mark.threads)

@@ -24,7 +24,7 @@ def defined(library, *options):
 def test_the_shared_library_exports_the_list_and_nothing_else():
     assert len(SPECIFIED) == 1794
     exported = {name for name in defined(SHARED, "--dynamic") if not name.split("@")[0].endswith("_")}
-    expected = {f"{name}@@{VERSION}" for name in NAMES | TWINS | {"quietus_startup"}}
+    expected = {f"{name}@@{VERSION}" for name in NAMES | TWINS | {"quietus_startup", "quietus_contexts"}}
     assert exported - {VERSION} == expected
 
 

@@ -12,6 +12,15 @@
 #define QUIETUS_API __attribute__((__visibility__("default")))
 #endif
 
+/* Clang's C++ would not let a profiler define an inlined routine, and sanitizers must not see a neighbour's memory. */
+#if !defined(__GNUC__) || !defined(__OPTIMIZE__) || defined(__NO_INLINE__) ||                                        \
+    (defined(__clang__) && defined(__cplusplus)) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
+    defined(__CUDACC__) || defined(__NVCOMPILER) || defined(__INTEL_COMPILER)
+#define QUIETUS_CAN_INLINE 0
+#else
+#define QUIETUS_CAN_INLINE 1
+#endif
+
 #define QUIETUS_NORETURN __attribute__((__noreturn__))
 
 /* C++ has _Complex only as an extension, which Clang reports under -pedantic. */
