@@ -15,11 +15,17 @@ size_t usual_alignment(size_t size) { return size >= cache_line ? cache_line : a
 
 }  // namespace
 
-Heap::Heap(spml::Fabric& fabric)
+Heap::Heap(spml::Fabric& fabric, bool is_checked)
     : fabric_(fabric),
+      is_checked_(is_checked),
       base_(fabric.memory().own().segments[spml::heap_segment].base),
       largest_alignment_(spml::Memory::heap_alignment(fabric.directory().heap_size())),
       allocator_(round_up(fabric.directory().heap_size(), Allocator::granule)) {}
+
+// Allocations never overlap in time, so only checks can meet one.
+std::unique_lock<SpinLock> Heap::lock_records() {
+    return is_checked_ ? std::unique_lock(lock_) : std::unique_lock<SpinLock>();
+}
 
 size_t Heap::offset_of(const void* pointer) const { return address_of(pointer) - address_of(base_); }
 
@@ -28,7 +34,7 @@ bool Heap::contains(const void* pointer) const { return offset_of(pointer) < all
 void* Heap::allocate(size_t size, size_t alignment) {
     std::optional<size_t> offset;
     if (alignment <= largest_alignment_) {
-        const std::lock_guard guard(lock_);
+        const auto guard = lock_records();
         offset = allocator_.allocate(size, std::max(alignment, usual_alignment(size)), this_thread.call.caller);
         if (!offset) offset = allocator_.allocate(size, alignment, this_thread.call.caller);
     }
@@ -50,13 +56,13 @@ void* Heap::allocate_zeroed(size_t size) {
 }
 
 void* Heap::reallocate(void* block, size_t size) {
-    std::unique_lock guard(lock_);
+    auto guard = lock_records();
     const size_t old_size = allocator_.at(offset_of(block))->size;
     if (allocator_.resize(offset_of(block), size, this_thread.call.caller)) {
         fabric_.memory().note_heap_use(offset_of(block) + size);
         return block;
     }
-    guard.unlock();
+    guard = {};
     void* moved = allocate(size, 1);
     if (moved == nullptr) return nullptr;
     std::memcpy(moved, block, old_size);
@@ -65,7 +71,7 @@ void* Heap::reallocate(void* block, size_t size) {
 }
 
 void Heap::release(void* block) {
-    const std::lock_guard guard(lock_);
+    const auto guard = lock_records();
     allocator_.release(offset_of(block));
 }
 
@@ -87,7 +93,7 @@ void Heap::explain_failure(size_t size, size_t alignment) {
 }
 
 const void* Heap::block_around(const void* pointer) {
-    const std::lock_guard guard(lock_);
+    const auto guard = lock_records();
     if (allocator_.at(offset_of(pointer)) != nullptr) return pointer;
     const Allocator::Block* found = allocator_.around(offset_of(pointer));
     return found != nullptr ? base_ + found->offset : nullptr;
@@ -111,10 +117,10 @@ size_t Heap::offset_of_block(const void* block) {
 void Heap::check_access(const void* pointer, size_t bytes) {
     if (!contains(pointer)) return;
     const size_t offset = offset_of(pointer);
-    std::unique_lock guard(lock_);
+    auto guard = lock_records();
     const Allocator::Block* found = allocator_.around(offset);
     const Allocator::Block block = found != nullptr ? *found : Allocator::Block{};
-    guard.unlock();
+    guard = {};
     if (found == nullptr) {
         fail(
             "%p is in no allocated block of the symmetric heap: its block was freed, or it lies past the end of one; "

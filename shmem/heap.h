@@ -1,6 +1,8 @@
 // The symmetric heap as one PE keeps it. The calls that make it collective are in api/memory.cpp.
 #pragma once
 
+#include <mutex>
+
 #include "common/spin_lock.h"
 #include "shmem/allocator.h"
 
@@ -12,7 +14,7 @@ class Fabric;
 
 class Heap {
 public:
-    explicit Heap(spml::Fabric& fabric);
+    Heap(spml::Fabric& fabric, bool is_checked);
 
     // Null when there is no room; the first time, PE 0 says why.
     void* allocate(size_t size, size_t alignment);
@@ -30,13 +32,15 @@ public:
     void for_each_block(FunctionRef<void(const Allocator::Block&)> visit) const { allocator_.for_each(visit); }
 
 private:
+    std::unique_lock<SpinLock> lock_records();
     size_t offset_of(const void* pointer) const;
     void explain_failure(size_t size, size_t alignment);
 
     spml::Fabric& fabric_;
+    bool is_checked_;
     char* base_;
     size_t largest_alignment_;
-    SpinLock lock_;  // checks read the records while another thread allocates
+    SpinLock lock_;
     Allocator allocator_;
     bool has_failed_ = false;
 };

@@ -24,7 +24,7 @@ Runtime::Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::G
     : settings(chosen),
       thread_level(level),
       fabric(launcher, settings, globals, traits_of(settings, level), [this] { early_end.note_ending_elsewhere(); }),
-      heap(fabric),
+      heap(fabric, settings.check),
       control(fabric),
       departures(fabric, control),
       early_end(fabric, control),

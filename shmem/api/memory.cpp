@@ -8,10 +8,16 @@ using namespace quietus;
 
 namespace {
 
-void barrier(Collective kind, size_t bytes, uint64_t other_arguments = 0) {
+// The allocator's records are this PE's alone, so they may change while the barrier is under way.
+template <class Bookkeeping>
+void barrier(Collective kind, size_t bytes, uint64_t other_arguments, const Bookkeeping& bookkeeping) {
     Runtime& job = runtime();
     job.default_stream.complete();
-    job.world.meet({.kind = kind, .root = static_cast<int32_t>(other_arguments), .bytes = bytes});
+    job.world.meet_during({.kind = kind, .root = static_cast<int32_t>(other_arguments), .bytes = bytes}, bookkeeping);
+}
+
+void barrier(Collective kind, size_t bytes, uint64_t other_arguments = 0) {
+    barrier(kind, bytes, other_arguments, [] {});
 }
 
 // Later exit handlers have no other PE to allocate with.
@@ -22,15 +28,16 @@ void require_running() {
 void* allocate(size_t size, size_t alignment) {
     if (size == 0) return nullptr;
     require_running();
-    void* block = runtime().heap.allocate(size, alignment);
-    barrier(Collective::allocate, size, std::countr_zero(alignment));
+    void* block = nullptr;
+    barrier(Collective::allocate, size, std::countr_zero(alignment),
+            [&] { block = runtime().heap.allocate(size, alignment); });
     return block;
 }
 
 void release(void* block) {
     if (block == nullptr) return;
-    barrier(Collective::free, runtime().heap.offset_of_block(block));
-    runtime().heap.release(block);
+    Heap& heap = runtime().heap;
+    barrier(Collective::free, heap.offset_of_block(block), 0, [&] { heap.release(block); });
 }
 
 void* malloc_routine(Site site, size_t size, size_t alignment) {

@@ -75,6 +75,14 @@ public:
         }
         meet_in_tree(signature, spans_hosts(), {});
     }
+    // Does `work`, which no other member depends on, in the time that the news of this arrival takes to reach them.
+    template <class Work>
+    [[gnu::always_inline]] void meet_during(const Signature& signature, const Work& work) {
+        if (!is_flat_) return work(), meet(signature);
+        arrive(signature);
+        work();
+        await_all(signature);
+    }
     // Without waiting, shows the outboxes of the members that made this call before this one. All must then `meet`.
     void for_each_earlier_arrival(FunctionRef<void(int index, const char* outbox)> visit);
     bool can_tell_arrivals() const { return !spans_hosts() && local_size_ <= 64; }
@@ -117,10 +125,16 @@ private:
             compare(signature, theirs.signature, pe_of_slot(index));
         }
     }
-    [[gnu::always_inline]] void meet_flat(const Signature& signature) {
+    [[gnu::always_inline]] void arrive(const Signature& signature) {
         epoch_++;
         post(own_index_, signature);
+    }
+    [[gnu::always_inline]] void await_all(const Signature& signature) {
         for (int other = 0; other < local_size_ - 1; other++) await(other + (other >= own_index_ ? 1 : 0), signature);
+    }
+    [[gnu::always_inline]] void meet_flat(const Signature& signature) {
+        arrive(signature);
+        await_all(signature);
     }
     void meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction);
     void fold_in_tree(const Signature& signature, const Reduction& reduction, void* result);
