@@ -7,7 +7,8 @@ AM_MAKEFLAGS = --no-print-directory
 AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/shmem/include \
 	$(UCX_CFLAGS) $(LIBEVENT_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(GTEST_CFLAGS)
 AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
-AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
+# The SLP vectorizer pairs arguments through the stack, and the wide load that follows stalls every call.
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -fno-tree-slp-vectorize \
 	$(WARNING_FLAGS) $(SANITIZER_FLAGS)
 
 # Headers get a directory of their own, since Open MPI installs a shmem.h too.

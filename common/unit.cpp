@@ -1,5 +1,6 @@
 // This layer, compiled as one translation unit: the standard headers take most of the compiler's time.
 #include "common/backoff.cpp"
+#include "common/biased_lock.cpp"
 #include "common/control_channel.cpp"
 #include "common/descriptor.cpp"
 #include "common/event_loop.cpp"

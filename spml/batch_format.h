@@ -58,6 +58,9 @@ struct Head {
         return {static_cast<uint64_t>(kind) | length << kind_bits | address.bits << (kind_bits + length_bits)};
     }
     RecordKind kind() const { return static_cast<RecordKind>(bits % (1U << kind_bits)); }
+    bool is(RecordKind kind, size_t length) const {
+        return bits % (1U << (kind_bits + length_bits)) == of(kind, length, {}).bits;
+    }
     size_t length() const { return (bits >> kind_bits) % (1U << length_bits); }
     Address address() const { return {bits >> (kind_bits + length_bits)}; }
 };

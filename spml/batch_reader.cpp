@@ -19,7 +19,7 @@ public:
           space_(&target.own_space()),
           reply_(reply) {}
 
-    std::optional<size_t> run() {
+    [[gnu::always_inline]] std::optional<size_t> run() {
         while (next_ != end_) {
             if (!has(word) || !record(Head{take_word()})) return std::nullopt;
         }
@@ -40,7 +40,9 @@ private:
     }
 
     [[gnu::always_inline]] bool record(Head head) {
-        if (head.kind() == RecordKind::put) return put(head);
+        // With the usual length as a constant, the processor can start on the next record before it has read this one.
+        if (head.is(RecordKind::put, word)) return put(head.address(), word);
+        if (head.kind() == RecordKind::put) return put(head.address(), head.length());
         if (head.kind() == RecordKind::atomic) return atomic(head);
         switch (head.kind()) {
             case RecordKind::get: return get(head);
@@ -52,13 +54,13 @@ private:
         }
     }
 
-    [[gnu::always_inline]] bool put(Head head) {
-        char* dest = resolve(head.address(), head.length());
-        if (!applies && (dest == nullptr || !has(round_up(head.length(), word)))) return false;
-        const char* data = take(head.length());
+    [[gnu::always_inline]] bool put(Address address, size_t bytes) {
+        char* dest = resolve(address, bytes);
+        if (!applies && (dest == nullptr || !has(round_up(bytes, word)))) return false;
+        const char* data = take(bytes);
         if constexpr (applies) {
             release_fence();  // the sender counts on the order of a batch in place of a fence
-            copy(dest, data, head.length());
+            copy(dest, data, bytes);
         }
         return true;
     }

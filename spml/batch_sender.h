@@ -72,16 +72,23 @@ public:
     // Makes room in the open batch for a record aimed at `target`, and for what it fetches. May wait.
     [[gnu::always_inline]] Link& reserve(int target, size_t record_size, size_t reply_size) {
         const int pe = worker_.network().gateway(target);
-        Link* link = links_[pe];
-        if (link == nullptr || link->room < record_size + reply_size || link->selected != target) [[unlikely]] {
-            link = &make_room(pe, target, record_size + reply_size, true);
-        }
-        link->room -= record_size + reply_size;
-        link->last_operation = link->sequence;
-        return *link;
+        Link* link = try_reserve(pe, target, record_size + reply_size);
+        return link != nullptr
+                   ? *link
+                   : take_room(make_room(pe, target, record_size + reply_size, true), record_size + reply_size);
     }
-    [[gnu::always_inline]] static void expect(Link& link, const Fetch& fetch) {
-        link.fetches.push_back(fetch);
+    // Null unless the open batch for the receiver `pe` is ready for the record as it is.
+    [[gnu::always_inline]] Link* try_reserve(int pe, int target, size_t bytes) {
+        Link* link = links_[pe];
+        if (link == nullptr || link->room < bytes || link->selected != target) [[unlikely]] {
+            return nullptr;
+        }
+        return &take_room(*link, bytes);
+    }
+    [[gnu::always_inline]] static void expect(Link& link, Fetch fetch) {
+        // Field by field: copied whole from the stack, it would stall a wide load.
+        Fetch& added = link.fetches.emplace_back();
+        added.dest = fetch.dest, added.block = fetch.block, added.count = fetch.count, added.stride = fetch.stride;
         link.reply_size += size_t{fetch.block} * fetch.count;
     }
     // Sends the open batch now. The ticket is done when all its records are.
@@ -110,6 +117,11 @@ private:
     friend class Parcel;
     class BulkReply;
 
+    static Link& take_room(Link& link, size_t bytes) {
+        link.room -= bytes;
+        link.last_operation = link.sequence;
+        return link;
+    }
     Link& link_to(int pe);
     Link& make_room(int pe, int target, size_t bytes, bool may_wait);
     Link& make_way_for_bulk(int target);

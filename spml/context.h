@@ -40,6 +40,13 @@ public:
         worker().native.atomic(pe, dest, atomic, fetched, blocking);
     }
 
+    // An operation that does not block may join any open batch for its target, whichever channel would carry it alone.
+    template <class Record>
+    [[gnu::always_inline]] bool try_append(int pe, const Record& record) {
+        Worker* used = worker_.load(std::memory_order_acquire);
+        return used != nullptr && used->batched.try_append(pe, record);
+    }
+
     void put_strided(int pe, Address dest, const void* source, const Strided& shape);
     void get_strided(int pe, void* dest, Address source, const Strided& shape);
 

@@ -48,6 +48,8 @@ struct Board {
     std::atomic<int> speaker;
     std::atomic<int> fence_warnings;
     std::atomic<bool> job_is_ending;
+    // It is ending by an abort. UCX is left alone from then on: over TCP, a peer that is gone can crash it.
+    std::atomic<bool> job_has_failed;
 };
 
 class Machine {

@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "common/biased_lock.h"
 #include "common/gate.h"
-#include "common/spin_lock.h"
 #include "spml/network.h"
 
 namespace quietus::spml {
@@ -56,14 +56,21 @@ public:
     UcxWorker& operator=(const UcxWorker&) = delete;
 
     // Parks the thread instead if another is tearing the PE down.
-    void lock() {
+    [[gnu::always_inline]] void lock() {
         lock_.lock();
         if (gate_count.load(std::memory_order_relaxed) != open_count_) [[unlikely]] {
             turn_away();
         }
     }
     bool try_lock() { return lock_.try_lock(); }
-    void unlock() { lock_.unlock(); }
+    [[gnu::always_inline]] void unlock() { lock_.unlock(); }
+    // Succeeds for a thread that has had the worker to itself lately.
+    [[gnu::always_inline]] bool try_lock_cheaply() {
+        if (!lock_.enter_by_favour()) return false;
+        if (gate_count.load(std::memory_order_relaxed) == open_count_) return true;
+        return unlock_cheaply(), false;
+    }
+    void unlock_cheaply() { lock_.leave_by_favour(); }
 
     Network& network() const { return network_; }
     ucp_worker_h handle() const { return worker_; }
@@ -79,7 +86,9 @@ public:
     void track(Request& request, ucs_status_ptr_t result);
     bool has_requests() const { return requests_ != 0; }
 
-    bool progress() { return worker_ != nullptr && ucp_worker_progress(worker_) != 0; }
+    bool progress() {
+        return worker_ != nullptr && !network_.board->job_has_failed && ucp_worker_progress(worker_) != 0;
+    }
     // The closes count as requests.
     void close_endpoints();
     void destroy();
@@ -88,7 +97,7 @@ private:
     void turn_away();
     static void complete(void* handle, ucs_status_t status, void* request);
 
-    SpinLock lock_;
+    BiasedLock lock_;
     unsigned open_count_;
     Network& network_;
     ucp_worker_h worker_ = nullptr;

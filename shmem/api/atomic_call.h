@@ -23,6 +23,17 @@ template <class Word, spml::AtomicOp op>
     checked_atomic<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site);
 }
 
+template <class Word, spml::AtomicOp op>
+[[gnu::noinline]] void batched_update(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site) {
+    const auto record = [&](spml::Address word) {
+        return spml::AtomicRecord{word, {op, sizeof(Word), operand}, nullptr};
+    };
+    if (address_of(dest) % sizeof(Word) == 0 &&
+        join_batch<&spml::Routes::atomic_pes>(ctx, pe, dest, sizeof(Word), site, record))
+        return;
+    slow_update<Word, op>(dest, operand, pe, ctx, site);
+}
+
 // An operation whose result nobody wants.
 template <spml::AtomicOp op, class T, class Ctx>
 [[gnu::always_inline]] inline void update(Ctx ctx, T* dest, std::type_identity_t<T> value, int pe, Here site) {
@@ -31,7 +42,7 @@ template <spml::AtomicOp op, class T, class Ctx>
         spml::execute<Word>(remote, op, std::bit_cast<Word>(value), 0);
         return;
     }
-    slow_update<Word, op>(dest, std::bit_cast<Word>(value), pe, ctx.handle(), site);
+    batched_update<Word, op>(dest, std::bit_cast<Word>(value), pe, ctx.handle(), site);
 }
 
 }  // namespace quietus

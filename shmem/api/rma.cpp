@@ -56,13 +56,40 @@ template <class T>
     return value;
 }
 
+template <size_t size>
+bool fits_a_record(const void* buffer, size_t count) {
+    return buffer != nullptr && count != 0 && count <= spml::largest_record_data / size;
+}
+
+template <class T>
+[[gnu::noinline]] void batched_put_value(T* dest, T value, int pe, shmem_ctx_t ctx, Site site) {
+    const auto record = [&](spml::Address address) { return spml::PutRecord{address, &value, sizeof(T)}; };
+    if (!join_batch(ctx, pe, dest, sizeof(T), site, record)) slow_put_value(dest, value, pe, ctx, site);
+}
+
+template <size_t size, Blocking blocking>
+[[gnu::noinline]] void batched_put(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
+    const auto record = [&](spml::Address address) { return spml::PutRecord{address, source, count * size}; };
+    if (fits_a_record<size>(source, count) && join_batch(ctx, pe, dest, count * size, site, record)) return;
+    slow_put<size, blocking>(dest, source, count, pe, ctx, site);
+}
+
+template <size_t size, Blocking blocking>
+[[gnu::noinline]] void batched_get(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
+    const auto record = [&](spml::Address address) { return spml::GetRecord{dest, address, count * size}; };
+    if (blocking == Blocking::no && fits_a_record<size>(dest, count) &&
+        join_batch(ctx, pe, source, count * size, site, record))
+        return;
+    slow_get<size, blocking>(dest, source, count, pe, ctx, site);
+}
+
 template <size_t size, Blocking blocking, class Ctx>
 [[gnu::always_inline]] inline void put(Ctx ctx, void* dest, const void* source, size_t count, int pe, Here site) {
     char* remote = nullptr;
     if (reach<size>(ctx, pe, dest, count, remote) && source != nullptr) [[likely]] {
         return spml::copy(remote, source, count * size);
     }
-    slow_put<size, blocking>(dest, source, count, pe, ctx.handle(), site);
+    batched_put<size, blocking>(dest, source, count, pe, ctx.handle(), site);
 }
 
 template <size_t size, Blocking blocking, class Ctx>
@@ -72,7 +99,7 @@ template <size_t size, Blocking blocking, class Ctx>
         spml::copy(dest, remote, count * size);
         return acquire_fence();
     }
-    slow_get<size, blocking>(dest, source, count, pe, ctx.handle(), site);
+    batched_get<size, blocking>(dest, source, count, pe, ctx.handle(), site);
 }
 
 template <class T, class Ctx>
@@ -80,7 +107,7 @@ template <class T, class Ctx>
     if (char* remote = nullptr; reach<sizeof(T)>(ctx, pe, dest, 1, remote)) [[likely]] {
         return store_bytes(remote, value);
     }
-    slow_put_value(dest, value, pe, ctx.handle(), site);
+    batched_put_value(dest, value, pe, ctx.handle(), site);
 }
 
 template <class T, class Ctx>

@@ -63,6 +63,24 @@ template <size_t element_size, class Ctx>
     return spml::translate<element_size>(routes, pe, local, count, remote);
 }
 
+// The shortest way into a batch, for valid calls that are neither checked nor recorded. `record_for` is given the
+// symmetric address of the `bytes` at `local`. False sends the call to the slow path.
+template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
+[[gnu::always_inline]] inline bool join_batch(shmem_ctx_t ctx, int pe, const void* local, size_t bytes, Site site,
+                                              const RecordFor& record_for) {
+    const Contexts::Slot& slot = Contexts::slot_of(ctx);
+    if (!Contexts::is_valid(ctx) || static_cast<unsigned>(pe) >= slot.routes.*pes) return false;
+    const std::optional<spml::Address> address = runtime().fabric.memory().own().find(local, bytes);
+    if (!address) return false;
+    // An exit from a signal handler must know that this thread may hold a lock.
+    const char* outer = std::exchange(this_thread.call.name, site.name);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    const bool joined = slot.object->stream.try_append(slot.object->members.pe(pe), record_for(*address));
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    this_thread.call.name = outer;
+    return joined;
+}
+
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
     const spml::Routes& routes = ctx.routes();

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "common/biased_lock.h"
 #include "common/clock.h"
 #include "common/control_channel.h"
 #include "common/failure.h"
@@ -95,6 +96,7 @@ void start(int thread_level) {
     spml::restore_hangup_signal();
     const SettingsResult read = read_settings(environ);
     // Before anything starts a thread.
+    BiasedLock::prepare_process();
     const spml::Globals& globals = spml::prepare_globals(read.settings.direct == DirectMode::on);
     open_gate();
     {
