@@ -20,6 +20,7 @@ namespace quietus::spml {
 namespace {
 
 constexpr char job_is_ending = 'e';
+constexpr char job_has_failed = 'x';
 constexpr char pe_is_finalizing = 'f';
 constexpr int keep_alive_probes = 3;
 constexpr int first_connection_ms = 3000;
@@ -149,7 +150,8 @@ void Lifelines::read_from(Line& line) {
     const int error = length < 0 ? errno : ECONNRESET;
     if (error == EAGAIN || error == EINTR) return;
     line.event->disable();
-    if (length > 0 && byte == job_is_ending) on_job_ending_();
+    if (length > 0 && byte == job_has_failed) machine_.board().job_has_failed = true;
+    if (length > 0 && (byte == job_is_ending || byte == job_has_failed)) on_job_ending_();
     if (length > 0) return;
     if (line.pe < 0) return;  // the end that connected is the one that watches
     const bool closed = error == ECONNRESET || error == ECONNREFUSED;
@@ -162,7 +164,7 @@ void Lifelines::lost(int pe, const char* cause) {
     if (!machine_.board().job_is_ending) fail("lost PE %d: %s", pe, cause);
 }
 
-void Lifelines::announce_job_ending() { announce(job_is_ending); }
+void Lifelines::announce_job_ending() { announce(machine_.board().job_has_failed ? job_has_failed : job_is_ending); }
 
 void Lifelines::close() {
     accept_waiting();

@@ -54,9 +54,10 @@ int EarlyEnd::status() const { return shared_.status != 0 ? shared_.status - 1 :
 
 void EarlyEnd::announce_failure(int status) {
     is_caller_ = true;
+    fabric_.machine().board().job_has_failed = true;
     reach(Stage::failing, status);
     warn_other_machines();
-    if (fabric_.directory().machines() > 1)
+    if (fabric_.transport() != nullptr)
         sleep_until([this] { return shared_.warned == fabric_.machine().size(); }, time_to_warn);
 }
 
@@ -64,6 +65,7 @@ void EarlyEnd::note_ending_elsewhere() { reach(Stage::failing, std::nullopt); }
 
 void EarlyEnd::warn_other_machines() {
     if (has_warned_.exchange(true)) return;
+    spml::UcxContext::silence_errors();
     fabric_.lifelines().announce_job_ending();
     shared_.warned++;
 }

@@ -123,6 +123,7 @@ HANDLER_EXITS = _table("handler_exits.cpp", {
     "nested_init_left_open": {},
     "second_init_left_open": {},
     "second_init_fails": dict(status=3),
+    "failure_before_others_connect": dict(status=3),
     "forked_child_fails": {},
     "forked_child_calls": dict(message="shmem_barrier_all.*fork"),
 })
@@ -153,8 +154,10 @@ def fault(case: Case, result: Result, pes: int) -> str:
         return f'wanted "done" {done} times'
     if case.message and not re.search(case.message, result.err):
         return f"wanted /{case.message}/ on standard error"
-    if case.status == 0 and not case.message and re.search(r"quietus:|UCX +(WARN|ERROR)", result.out + result.err):
+    if case.status == 0 and not case.message and "quietus:" in result.out + result.err:
         return "wanted no message"
+    if not case.launcher_reports and re.search(r"UCX +(WARN|ERROR)", result.out + result.err):
+        return "wanted nothing from UCX"
     return ""
 
 

@@ -116,6 +116,15 @@ void second_init_fails() {
     shmem_barrier_all();
 }
 
+// The others' first connection to the failed PE is refused.
+void failure_before_others_connect() {
+    init();
+    if (me == last) say_done(last), exit(3);
+    usleep(300 * me);
+    shmem_long_g(&never_set, last);
+    wait_forever();
+}
+
 bool is_child = false;
 
 int status_of_child(void (*body)()) {
@@ -143,7 +152,7 @@ void forked_child_calls() {
 extern "C" int __lsan_is_turned_off() { return is_child; }
 
 int main(int argc, char** argv) {
-    const std::array<Case, 20> cases = {{
+    const std::array<Case, 21> cases = {{
         CASE(early_object_finalizes),
         CASE(late_object_finalizes),
         CASE(thread_local_finalizes),
@@ -161,6 +170,7 @@ int main(int argc, char** argv) {
         CASE(nested_init_left_open),
         CASE(second_init_left_open),
         CASE(second_init_fails),
+        CASE(failure_before_others_connect),
         CASE(forked_child_fails),
         CASE(forked_child_calls),
         {nullptr, nullptr},
