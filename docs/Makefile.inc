@@ -1,0 +1,1 @@
+EXTRA_DIST += README.md $(wildcard $(srcdir)/docs/*.md) docs/plots
