@@ -18,8 +18,11 @@ constexpr uint64_t look_interval = 50 * millisecond;
 
 std::atomic<bool> has_heir{false};
 
+// Teardown still uses UCX when it has stopped the threads.
+bool library_is_active() { return has_library_threads() || phase() == Phase::ending; }
+
 void* outlive_the_program(void* /*unused*/) {
-    for (; has_library_threads(); sleep_for(look_interval)) {
+    for (; library_is_active(); sleep_for(look_interval)) {
         if (count_program_threads() == 1) exit(EXIT_SUCCESS);
     }
     has_heir = false;
@@ -27,10 +30,10 @@ void* outlive_the_program(void* /*unused*/) {
 }
 
 void on_thread_exit(void* /*unused*/) {
-    if (!has_library_threads() || has_heir.exchange(true)) return;
+    if (!library_is_active() || has_heir.exchange(true)) return;
     const SignalBlock block;
     // /proc/net goes with the main thread, and UCX reads it for each new connection.
-    const bool stays = gettid() == getpid() && has_runtime() && runtime().fabric.transport() != nullptr;
+    const bool stays = gettid() == getpid() && current_runtime != nullptr && runtime().fabric.transport() != nullptr;
     pthread_t heir{};
     if (stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
         outlive_the_program(nullptr);

@@ -82,6 +82,7 @@ THREAD_EXITS = _table("thread_exits.c", {
     "thread_exits_while_main_sleeps": {},
     "thread_exits_while_main_waits": {},
     "thread_exits_after_main_is_gone": {},
+    "main_goes_during_teardown": {},
     "last_thread_returns": {},
     "pthread_exit_after_finalize": {},
     "thread_fails_while_main_waits": dict(status=3),

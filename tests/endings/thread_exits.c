@@ -28,6 +28,14 @@ static void thread_exits_while_main_sleeps(void) { threaded_init(), spawn(exit0_
 static void thread_exits_while_main_waits(void) { threaded_init(), spawn(exit0_soon, NULL), wait_forever(); }
 static void thread_exits_after_main_is_gone(void) { threaded_init(), spawn(exit0_soon, NULL), pthread_exit(NULL); }
 
+static void* exit0_now(void* unused) {
+    if (me == 0) read_from_all_late();
+    return exit(0), unused;
+}
+static void main_goes_during_teardown(void) {
+    threaded_init(), spawn(exit0_now, NULL), usleep(10000), pthread_exit(NULL);
+}
+
 /* POSIX ends the process when its last thread returns, but the library has threads too. */
 static void* work_and_return(void* unused) {
     if (me == 0) read_from_all_late();
@@ -187,26 +195,26 @@ static void* read_line(void* stream) {
     return fgets(line, sizeof line, stream) ? stream : NULL;
 }
 
-static void buffer_output_beside_reader(void) {
+static void buffer_output_beside_reader(int all_write) {
     int ends[2];
     threaded_init();
     CHECK(pipe(ends) == 0);
     FILE* silent = fdopen(ends[0], "r");
     spawn(read_line, silent);
     while (ftrylockfile(silent) == 0) funlockfile(silent), usleep(1000);
-    say_done(me), let_others_block();
+    say_done(all_write ? me : last), let_others_block();
 }
 
-static void exit0_beside_fgets(void) { buffer_output_beside_reader(); }
+static void exit0_beside_fgets(void) { buffer_output_beside_reader(1); }
 
 static void exit3_beside_fgets(void) {
-    buffer_output_beside_reader();
+    buffer_output_beside_reader(0);
     if (me == last) exit(3);
     sleep_forever();
 }
 
 static void global_exit_beside_fgets(void) {
-    buffer_output_beside_reader();
+    buffer_output_beside_reader(1);
     if (me == last) shmem_global_exit(7);
     if (me % 2 == 0) wait_forever();
     sleep_forever();
@@ -228,6 +236,7 @@ static const struct Case cases[] = {
     CASE(thread_exits_while_main_sleeps),
     CASE(thread_exits_while_main_waits),
     CASE(thread_exits_after_main_is_gone),
+    CASE(main_goes_during_teardown),
     CASE(last_thread_returns),
     CASE(pthread_exit_after_finalize),
     CASE(thread_fails_while_main_waits),
