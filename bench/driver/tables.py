@@ -1,5 +1,6 @@
 """Tables of figures, ratios and verdicts, as text for a terminal and as Markdown for the manual."""
 from collections import Counter
+from itertools import groupby
 
 from .contenders import FLOOR, NAMES, OURS, PEERS, VARIANTS
 from .results import Results, Table
@@ -63,13 +64,20 @@ def tally(found: list[Verdict]) -> str:
 
 
 def shortfalls(tables: dict[str, Table]) -> Grid:
-    """Every missed target, and every other row in which a peer is ahead."""
-    grid = [["Suite", "Row", "Lead", "Targets"]]
+    """Every missed target, and every other row in which a peer is ahead. A series of sizes takes one line."""
+    grid = [["Suite", "Row", "Least lead", "Targets"]]
     for suite, table in tables.items():
-        for row, cells in table.items():
-            unmet = [verdict for verdict in verdicts(suite, table, row) if verdict.result in (LEVEL, MISSED)]
-            if unmet or (lead(cells) or 1) < 1:
-                grid.append([suite, row, number(lead(cells)), targets_cell(unmet)])
+        unmet = {row: [verdict for verdict in verdicts(suite, table, row) if verdict.result in (LEVEL, MISSED)]
+                 for row in table}
+        short = [row for row in table if unmet[row] or (lead(table[row]) or 1) < 1]
+        for series, group in groupby(short, lambda row: split_size(row)[0]):
+            rows = list(group)
+            sizes = [size for row in rows if (size := split_size(row)[1])]
+            where = ", ".join(sizes) if len(sizes) <= 3 else f"{len(sizes)} sizes from {sizes[0]} to {sizes[-1]}"
+            found = [verdict for row in rows for verdict in unmet[row]]
+            grid.append([suite, f"{series} at {where}" if sizes else series,
+                         number(min(filter(None, (lead(table[row]) for row in rows)), default=None)),
+                         "; ".join(dict.fromkeys(map(describe, found)))])
     return grid
 
 
