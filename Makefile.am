@@ -10,6 +10,8 @@ AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 # The SLP vectorizer pairs arguments through the stack, and the wide load that follows stalls every call.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -fno-tree-slp-vectorize \
 	$(WARNING_FLAGS) $(SANITIZER_FLAGS)
+# libtool does not pass these on from a convenience library.
+AM_LDFLAGS = $(RPATH_FLAGS)
 
 # Headers get a directory of their own, since Open MPI installs a shmem.h too.
 shmemincludedir = $(includedir)/quietus-shmem
@@ -48,7 +50,7 @@ abi_minor = 0
 shared_library = libquietus.so.$(abi_major).$(abi_minor).0
 version_script = $(srcdir)/packaging/libquietus.map
 library_link_flags = -rpath /usr/lib -version-number $(abi_major):$(abi_minor):0 \
-	-Wl,--version-script=$(version_script) -Wl,-z,nodelete
+	-Wl,--version-script=$(version_script) -Wl,-z,nodelete $(RPATH_FLAGS)
 
 libquietus_la_SOURCES =
 nodist_EXTRA_libquietus_la_SOURCES = link_as_cxx.cpp

@@ -32,7 +32,9 @@ dnl Lets the loader find a dependency outside the system's directories; pkg-conf
 AC_DEFUN([QUIETUS_ADD_RPATH], [
     for quietus_flag in `$PKG_CONFIG --libs-only-L $2`; do
         $1_LIBS="$$1_LIBS -Wl,-rpath,${quietus_flag#-L}"
+        RPATH_FLAGS="$RPATH_FLAGS -Wl,-rpath,${quietus_flag#-L}"
     done
+    AC_SUBST([RPATH_FLAGS])
 ])
 
 dnl QUIETUS_IF_LINKS_STATICALLY(LIBS, ACTION)
