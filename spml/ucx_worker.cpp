@@ -1,6 +1,7 @@
 #include "spml/ucx_worker.h"
 
 #include "common/failure.h"
+#include "common/floating_point_guard.h"
 #include "common/signal_block.h"
 #include "spml/wait.h"
 
@@ -11,7 +12,8 @@ void Completion::await() const {
 }
 
 UcxWorker::UcxWorker(Network& network, ucs_status_t& status) : open_count_(gate_count & ~1U), network_(network) {
-    const SignalBlock block;  // UCX may start a thread
+    const SignalBlock block;         // UCX may start a thread
+    const FloatingPointGuard guard;  // UCX 1.22 computes with NaN here, which Fortran's STOP would report
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;

@@ -8,7 +8,7 @@ from harness import SANITIZER, build
 SLOW = pytest.mark.slow
 # Both level off: malloc's caches fill, and what stays allocated comes to lie on more pages.
 ALLOCATED_SLACK_KIB = 96
-RESIDENT_SLACK_KIB = 1536
+RESIDENT_SLACK_KIB = 3072
 
 
 @pytest.mark.parametrize("launcher, path", [

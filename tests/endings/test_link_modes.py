@@ -7,7 +7,7 @@ import pytest
 
 from ending_cases import (EXITS, FAILURE, HANDLER_EXITS, HERE, LIMIT, check_cases, check_endings, check_together, named,
                           run_apart)
-from harness import ATEXIT_PREFIX, PREFIX, TESTS, build, run
+from harness import ATEXIT_PREFIX, LINKS_STATICALLY, PREFIX, TESTS, build, run
 
 pytestmark = pytest.mark.no_sanitizer
 both_paths = pytest.mark.parametrize("path", ["direct", "tcp"])
@@ -48,6 +48,7 @@ def test_static_program_under_mpirun_names_the_launchers_that_work():
     assert all(word in message for word in ("static", "oshrun", "pmi2")), message
 
 
+@pytest.mark.skipif(not LINKS_STATICALLY, reason="this build cannot link fully static programs")
 @pytest.mark.parametrize("inputs", [
     "main.o data.o", "data.o main.o", "main.o libdata.a", "-L. -lmain -ldata", "-lc -lm main.o -lpthread data.o -lc",
     "main.o -lquietus -Wl,--whole-archive libdata.a -Wl,--no-whole-archive", "-Wl,--gc-sections data.o libmain.a"])

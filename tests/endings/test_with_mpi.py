@@ -34,7 +34,7 @@ def expected_lines(order):
     *itertools.product(["mpich"], ["hydra", "oshrun"], ["direct", "sm"])])
 def test_every_order_of_init_and_finalize(package, launcher, path):
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True).split()
-    program = build(HERE / "with_mpi.c", *flags)
+    program = build(HERE / "with_mpi.c", "-lquietus", *flags)  # first, so that both use the UCX that it was built for
 
     def check(order):
         result = run_apart(program, *order, pes=PES, launcher=launcher, path=path, limit=60)
