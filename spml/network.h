@@ -6,6 +6,7 @@
 #include "common/event_loop.h"
 #include "spml/direct.h"
 #include "spml/directory.h"
+#include "spml/tick_timer.h"
 #include "spml/ucx_context.h"
 
 namespace quietus::spml {
@@ -21,6 +22,7 @@ struct Network {
     // The progress thread keeps a timer running only while some worker has unfinished work.
     std::atomic<bool> ticking{false};
     const Trigger* start_ticking = nullptr;
+    TickTimer timer;
 
     // Called under the lock of the worker that has work.
     void note_unfinished_work() {

@@ -9,7 +9,7 @@
 namespace quietus::spml {
 namespace {
 
-constexpr uint64_t tick = millisecond;
+constexpr uint64_t tick = TickTimer::tick;
 constexpr uint64_t polls_of_a_waiting_program = 16;
 constexpr int most_turns = 256;
 // With many open batches a tick is costly, and ticking on time would leave them no time to fill.
@@ -19,9 +19,17 @@ constexpr uint64_t slowest_tick = 20 * millisecond;
 }  // namespace
 
 Progress::Progress(EventLoop& loop, Network& network, WorkerPool& workers)
-    : loop_(loop), network_(network), workers_(workers), timer_(loop, [this] { serve(true); }), starter_(loop, [this] {
-          if (!std::exchange(timer_is_set_, true)) timer_.fire_after(tick);
+    : loop_(loop),
+      network_(network),
+      workers_(workers),
+      timer_(loop, network.timer.descriptor(), Event::When::readable,
+             [this] {
+                 if (network_.timer.take_expiry()) serve(true);
+             }),
+      starter_(loop, [this] {
+          if (!std::exchange(timer_is_set_, true)) network_.timer.fire_after(tick);
       }) {
+    timer_.enable();
     network.start_ticking = &starter_;
     network.note_unfinished_work();
 }
@@ -42,12 +50,14 @@ void Progress::serve(bool is_tick) {
         at_rest &= !worker->has_unfinished_work();
     }
     watch_descriptors(can_sleep);
+    if (is_tick) network_.timer.allow_stand_in(attended);
     if (can_sleep && at_rest) return;
     network_.ticking = true;
     if (hurried_) {
-        timer_.fire_after(tick / 10);
+        network_.timer.fire_after(tick / 10);
     } else if (!timer_is_set_) {
-        timer_.fire_after(is_tick ? std::clamp((now() - start) * most_ticking_share, tick, slowest_tick) : tick);
+        network_.timer.fire_after(is_tick ? std::clamp((now() - start) * most_ticking_share, tick, slowest_tick)
+                                          : tick);
     }
     timer_is_set_ = true;
 }
@@ -56,11 +66,7 @@ bool Progress::serve_worker(Worker& worker, bool is_tick, bool attended) {
     UcxWorker& ucx = *worker.ucx;
     const std::unique_lock guard(ucx, std::try_to_lock);
     if (!guard) return false;
-    if (is_tick) {
-        std::vector<Ticket> unwanted;
-        worker.sender.tick();
-        worker.native.start_completing(every_pe, unwanted);
-    }
+    if (is_tick) worker.tick();
     bool progressed = false;
     bool armed = false;
     int turn = 0;

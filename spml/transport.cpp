@@ -37,6 +37,7 @@ void Transport::destroy() {
     progress_.reset();
     mailbox_.on_control_message(nullptr);
     workers_.destroy();
+    network_.timer.close();
     ucx_.reset();
 }
 

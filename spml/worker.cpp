@@ -17,6 +17,12 @@ std::vector<Ticket> Worker::start_completing(BatchSender::Scope scope, FunctionR
     return tickets;
 }
 
+void Worker::tick() {
+    std::vector<Ticket> unwanted;
+    sender.tick();
+    native.start_completing(every_pe, unwanted);
+}
+
 void Worker::complete(BatchSender::Scope scope, FunctionRef<bool(int)> chosen) {
     if (!has_unfinished_work()) return;
     ucx->lock();

@@ -16,6 +16,8 @@ struct Worker {
     bool has_unfinished_work() const { return sender.has_unfinished_links() || native.has_unfinished_peers(); }
     // Called under the lock.
     std::vector<Ticket> start_completing(BatchSender::Scope scope, FunctionRef<bool(int)> chosen);
+    // Under the lock too: sends what has been waiting, and asks for the acknowledgements that nobody else will.
+    void tick();
     // Waits until what was issued for the chosen PEs has taken effect there.
     void complete(BatchSender::Scope scope, FunctionRef<bool(int)> chosen);
 

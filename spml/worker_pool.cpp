@@ -62,8 +62,25 @@ void WorkerPool::send_open_batches() {
     }
 }
 
+void WorkerPool::stand_in_for_tick() {
+    const uint64_t start = now();
+    // The timer is closed only once the first worker is gone.
+    const std::unique_lock keeps_timer(*first().ucx, std::try_to_lock);
+    if (!keeps_timer || first().ucx->handle() == nullptr) return;
+    first().tick();
+    for (const auto& worker : all().subspan(1)) {
+        const std::unique_lock guard(*worker->ucx, std::try_to_lock);
+        if (!guard) return;
+        worker->tick();
+    }
+    // Costly ticks are left to the progress thread, which spaces them out.
+    if (now() - start > TickTimer::tick / 8) return network_.timer.allow_stand_in(false);
+    network_.timer.put_off();
+}
+
 bool WorkerPool::poll() {
     polls_.store(polls() + 1, std::memory_order_relaxed);
+    if (polls() % polls_between_clock_reads == 0 && network_.timer.wants_stand_in()) stand_in_for_tick();
     const bool ending = gate_is_closed();
     bool progressed = false;
     for (const auto& worker : all()) {

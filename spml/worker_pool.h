@@ -38,7 +38,10 @@ public:
     void destroy();
 
 private:
+    static constexpr uint64_t polls_between_clock_reads = 64;
+
     Worker* add();
+    void stand_in_for_tick();
 
     Network& network_;
     int job_size_;

@@ -1,0 +1,50 @@
+// The progress thread's timer. Waking that thread costs the program several times what a tick's work does, so a thread
+// that is polling anyway does the work, and puts the timer off.
+#pragma once
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "common/clock.h"
+#include "common/descriptor.h"
+#include "common/failure.h"
+
+namespace quietus::spml {
+
+class TickTimer {
+public:
+    static constexpr uint64_t tick = millisecond;
+
+    TickTimer() : fd_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+        if (!fd_) fail("cannot create a timer: %s", strerror(errno));
+    }
+    int descriptor() const { return fd_.get(); }
+    void close() { fd_ = {}; }
+
+    void fire_after(uint64_t delay) const {
+        const itimerspec time{{}, to_timespec(delay)};
+        timerfd_settime(fd_.get(), 0, &time, nullptr);
+    }
+    // False if it was put off in the meantime.
+    bool take_expiry() const {
+        uint64_t count = 0;
+        return read(fd_.get(), &count, sizeof count) > 0;
+    }
+
+    void allow_stand_in(bool allowed) { stand_in_at_ = allowed ? now() + tick * 3 / 4 : UINT64_MAX; }
+    bool wants_stand_in() const { return now() >= stand_in_at_.load(std::memory_order_relaxed); }
+    void put_off() {
+        fire_after(tick);
+        allow_stand_in(true);
+    }
+
+private:
+    Descriptor fd_;
+    std::atomic<uint64_t> stand_in_at_{UINT64_MAX};
+};
+
+}  // namespace quietus::spml
