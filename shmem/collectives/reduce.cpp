@@ -93,6 +93,17 @@ void scan_on_host(Group& group, const Signature& signature, void* dest, const vo
     buffers.own_dest().copy_back(dest);
 }
 
+// Between hosts, a reduction needs room for what it receives. Taking it in pieces bounds that.
+template <class Visit>
+void for_each_piece(const Reduction& whole, Visit visit) {
+    constexpr size_t largest_piece = 16 * mebibyte;
+    const size_t unit = whole.bytes / whole.count;
+    for (size_t offset = 0; offset < whole.bytes; offset += largest_piece) {
+        const size_t bytes = std::min(largest_piece, whole.bytes - offset);
+        visit(offset, Reduction{whole.fold, bytes / unit, bytes});
+    }
+}
+
 // The sum runs in rank order, which need not follow the hosts, so all members take part: each step doubles the number
 // of ranks that a sum covers.
 void scan_across_hosts(Group& group, const Signature& signature, void* dest, const void* source,
@@ -100,7 +111,6 @@ void scan_across_hosts(Group& group, const Signature& signature, void* dest, con
     const size_t bytes = reduction.bytes;
     std::vector<char> inclusive(static_cast<const char*>(source), static_cast<const char*>(source) + bytes);
     std::vector<char> earlier(bytes);
-    group.meet(signature);
     std::memset(dest, 0, bytes);
     Exchange exchange(group);
     const int rank = group.rank();
@@ -129,7 +139,11 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
     const char* host_result = group.local_size() == 1 ? buffers.source(0) : leaders_dest;
     if (group.local_size() > 1) fold_slice(group, buffers, reduction.fold, 1);
     group.meet_locally();
-    if (group.is_leader()) reduce_between_hosts(group, leaders_dest, host_result, reduction);
+    if (group.is_leader()) {
+        for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
+            reduce_between_hosts(group, leaders_dest + offset, host_result + offset, piece);
+        });
+    }
     group.meet_locally();
     if (dest != leaders_dest) std::memcpy(dest, leaders_dest, reduction.bytes);
     group.meet_locally();
@@ -137,7 +151,13 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
 
 void scan(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction) {
     if (reduction.bytes == 0) return group.meet(signature);
-    if (group.spans_hosts()) return scan_across_hosts(group, signature, dest, source, reduction);
+    if (group.spans_hosts()) {
+        group.meet(signature);
+        return for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
+            scan_across_hosts(group, signature, static_cast<char*>(dest) + offset,
+                              static_cast<const char*>(source) + offset, piece);
+        });
+    }
     if (reduction.bytes <= Group::inline_capacity) return scan_small(group, signature, dest, source, reduction);
     scan_on_host(group, signature, dest, source, reduction);
 }
