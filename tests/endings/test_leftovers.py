@@ -29,6 +29,7 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
         if not SANITIZER:  # which holds freed memory back, and finds leaks by itself
             assert after["mappings"] <= before["mappings"], line
             assert after["resident_kib"] <= before["resident_kib"] + RESIDENT_SLACK_KIB, line
+        if not SANITIZER and launcher != "mpirun":  # PMIx keeps every key that it was given
             assert after["allocated_kib"] <= before["allocated_kib"] + ALLOCATED_SLACK_KIB, line
 
 

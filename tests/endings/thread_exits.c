@@ -198,11 +198,14 @@ static void* read_line(void* stream) {
 static void buffer_output_beside_reader(int all_write) {
     int ends[2];
     threaded_init();
+    FILE* older = fdopen(dup(STDOUT_FILENO), "w"); /* glibc flushes the newest stream first */
+    CHECK(older && setvbuf(older, NULL, _IOFBF, BUFSIZ) == 0);
     CHECK(pipe(ends) == 0);
     FILE* silent = fdopen(ends[0], "r");
     spawn(read_line, silent);
     while (ftrylockfile(silent) == 0) funlockfile(silent), usleep(1000);
-    say_done(all_write ? me : last), let_others_block();
+    if (all_write || me == last) fputs("done\n", older);
+    let_others_block();
 }
 
 static void exit0_beside_fgets(void) { buffer_output_beside_reader(1); }

@@ -109,7 +109,8 @@ def test_collectives(cluster, layout, mode):
 
 @pytest.mark.parametrize("layout, cases", [
     pytest.param(layout, cases, id=f"{layout}-{cases[0].source}",
-                 marks=[] if cases is EXITS and layout in ("2x2-block", "uneven-round-robin") else [SLOW])
+                 marks=[] if (layout, cases) in [("2x2-block", EXITS), ("uneven-round-robin", EXITS),
+                                                 ("uneven-block", THREAD_EXITS)] else [SLOW])
     for layout in LAYOUTS for cases in (EXITS, THREAD_EXITS, HANDLER_EXITS)])
 def test_endings(cluster, layout, cases):
     program, pes = build(ENDINGS / cases[0].source), len(LAYOUTS[layout])
