@@ -125,7 +125,9 @@ STUBBORN = "trap '' TERM INT; sleep 100 & (setsid sleep 100 &); echo $$ $PPID; w
 def test_nothing_is_left_behind(target, number):
     with start("sh", "-c", STUBBORN, pes=3) as job:
         pe, supervisor = map(int, await_lines(lambda: job.out, 3)[0].split())
-        assert len(job.pids()) >= 3 * 3 + 2
+        deadline = time.monotonic() + 10
+        while len(job.pids()) < 3 * 3 + 2:  # in the middle of exec, a process shows no environment
+            assert time.monotonic() < deadline
         os.kill({"group": -job.process.pid, "oshrun": job.process.pid, "supervisor": supervisor, "pe": pe}[target],
                 number)
         assert job.wait(2).status == 128 + number
