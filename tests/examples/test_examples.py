@@ -49,8 +49,9 @@ def test_example_is_correct(name, path, pes):
 
 
 @pytest.mark.no_sanitizer
-@pytest.mark.parametrize("path", ["direct", "sm"])  # MPICH's own finalize can hang over TCP
-@pytest.mark.parametrize("compiler, launcher", [("mpicc.mpich", "oshrun"), ("mpicc.openmpi", "mpirun")])
+@pytest.mark.parametrize("compiler, launcher, path", [
+    ("mpicc.mpich", "oshrun", "direct"), ("mpicc.mpich", "oshrun", "sm"),  # its own finalize can hang over TCP
+    *(("mpicc.openmpi", "mpirun", path) for path in ("direct", "sm", "tcp"))])
 def test_with_mpi(compiler, launcher, path):
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not installed")
