@@ -72,10 +72,9 @@ public:
     // Makes room in the open batch for a record aimed at `target`, and for what it fetches. May wait.
     [[gnu::always_inline]] Link& reserve(int target, size_t record_size, size_t reply_size) {
         const int pe = worker_.network().gateway(target);
-        Link* link = try_reserve(pe, target, record_size + reply_size);
-        return link != nullptr
-                   ? *link
-                   : take_room(make_room(pe, target, record_size + reply_size, true), record_size + reply_size);
+        const size_t bytes = record_size + reply_size;
+        if (Link* link = try_reserve(pe, target, bytes)) return *link;
+        return take_room(make_room(pe, target, bytes, true), bytes);
     }
     // Null unless the open batch for the receiver `pe` is ready for the record as it is.
     [[gnu::always_inline]] Link* try_reserve(int pe, int target, size_t bytes) {

@@ -12,8 +12,6 @@ namespace {
 constexpr uint64_t tick = TickTimer::tick;
 constexpr uint64_t polls_of_a_waiting_program = 16;
 constexpr int most_turns = 256;
-// With many open batches a tick is costly, and ticking on time would leave them no time to fill.
-constexpr uint64_t most_ticking_share = 8;
 constexpr uint64_t slowest_tick = 20 * millisecond;
 
 }  // namespace
@@ -56,8 +54,8 @@ void Progress::serve(bool is_tick) {
     if (hurried_) {
         network_.timer.fire_after(tick / 10);
     } else if (!timer_is_set_) {
-        network_.timer.fire_after(is_tick ? std::clamp((now() - start) * most_ticking_share, tick, slowest_tick)
-                                          : tick);
+        const uint64_t spaced = is_tick ? (now() - start) * TickTimer::most_ticking_share : tick;
+        network_.timer.fire_after(std::clamp(spaced, tick, slowest_tick));
     }
     timer_is_set_ = true;
 }

@@ -18,6 +18,8 @@ namespace quietus::spml {
 class TickTimer {
 public:
     static constexpr uint64_t tick = millisecond;
+    // With many open batches a tick is costly, and ticking on time would leave them no time to fill.
+    static constexpr uint64_t most_ticking_share = 8;
 
     TickTimer() : fd_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
         if (!fd_) fail("cannot create a timer: %s", strerror(errno));

@@ -74,7 +74,7 @@ void WorkerPool::stand_in_for_tick() {
         worker->tick();
     }
     // Costly ticks are left to the progress thread, which spaces them out.
-    if (now() - start > TickTimer::tick / 8) return network_.timer.allow_stand_in(false);
+    if (now() - start > TickTimer::tick / TickTimer::most_ticking_share) return network_.timer.allow_stand_in(false);
     network_.timer.put_off();
 }
 

@@ -26,7 +26,6 @@
         const quietus::NamedContext ctx{handle};                                                    \
         return __VA_ARGS__;                                                                         \
     }
-#define QUIETUS_WITHOUT_PARENTHESES(...) __VA_ARGS__
 
 namespace quietus {
 

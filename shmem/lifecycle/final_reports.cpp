@@ -32,11 +32,12 @@ std::string own_leftovers(Runtime& job) {
     std::map<const void*, Tally> blocks;
     std::map<const void*, Tally> contexts;
     std::map<const void*, Tally> teams;
-    job.heap.for_each_block([&](const Allocator::Block& block) {
-        if (job.fabric.own_pe() != 0) return;  // all PEs have the same
-        blocks[block.place].count++;
-        blocks[block.place].bytes += block.size;
-    });
+    if (job.fabric.own_pe() == 0) {  // all PEs have the same
+        job.heap.for_each_block([&](const Allocator::Block& block) {
+            blocks[block.place].count++;
+            blocks[block.place].bytes += block.size;
+        });
+    }
     job.contexts.for_each([&](shmem_ctx_t handle, Context& context) {
         if (handle != SHMEM_CTX_DEFAULT) contexts[context.place].count++;
     });

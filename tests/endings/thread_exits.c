@@ -18,20 +18,16 @@ static void read_from_all_late(void) {
 
 /* Which thread exits. */
 
-static void* exit0_soon(void* unused) {
-    usleep(BUSY_US);
+static void* exit0_now(void* unused) {
     if (me == 0) read_from_all_late();
     return exit(0), unused;
 }
+static void* exit0_soon(void* unused) { return usleep(BUSY_US), exit0_now(unused); }
 static void* exit3_soon(void* unused) { return usleep(BUSY_US), say_done(last), exit(3), unused; }
 static void thread_exits_while_main_sleeps(void) { threaded_init(), spawn(exit0_soon, NULL), sleep_forever(); }
 static void thread_exits_while_main_waits(void) { threaded_init(), spawn(exit0_soon, NULL), wait_forever(); }
 static void thread_exits_after_main_is_gone(void) { threaded_init(), spawn(exit0_soon, NULL), pthread_exit(NULL); }
 
-static void* exit0_now(void* unused) {
-    if (me == 0) read_from_all_late();
-    return exit(0), unused;
-}
 static void main_goes_during_teardown(void) {
     threaded_init(), spawn(exit0_now, NULL), usleep(10000), pthread_exit(NULL);
 }

@@ -21,6 +21,8 @@
 #define QUIETUS_CAN_INLINE 1
 #endif
 
+#define QUIETUS_WITHOUT_PARENTHESES(...) __VA_ARGS__
+
 #define QUIETUS_NORETURN __attribute__((__noreturn__))
 
 /* C++ has _Complex only as an extension, which Clang reports under -pedantic. */

@@ -67,8 +67,6 @@ QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(shmem_
 
 /* clang-format off */
 
-#define QUIETUS_LIST(...) __VA_ARGS__
-
 /*
  * The statements that follow CONDITION find the target's copy of LOCAL in `remote_`, and return. The first asm hides
  * that the two names differ, and the second keeps the program's own accesses in their place, as a call would.
@@ -90,8 +88,9 @@ QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(shmem_
     QUIETUS_INLINE_ROUTINE(RESULT, shmem_##SUFFIX, SHMEM_CTX_DEFAULT, PARAMETERS, ARGUMENTS, __VA_ARGS__)
 #define QUIETUS_INLINE_WITH_CTX(RESULT, SUFFIX, PARAMETERS, ARGUMENTS, ...)                                   \
     QUIETUS_INLINE_ROUTINE(RESULT, shmem_##SUFFIX, SHMEM_CTX_DEFAULT, PARAMETERS, ARGUMENTS, __VA_ARGS__)     \
-    QUIETUS_INLINE_ROUTINE(RESULT, shmem_ctx_##SUFFIX, ctx, (shmem_ctx_t ctx, QUIETUS_LIST PARAMETERS),       \
-                           (ctx, QUIETUS_LIST ARGUMENTS), __VA_ARGS__)
+    QUIETUS_INLINE_ROUTINE(RESULT, shmem_ctx_##SUFFIX, ctx,                                                   \
+                           (shmem_ctx_t ctx, QUIETUS_WITHOUT_PARENTHESES PARAMETERS),                         \
+                           (ctx, QUIETUS_WITHOUT_PARENTHESES ARGUMENTS), __VA_ARGS__)
 
 #define QUIETUS_STORE(FROM) __builtin_memcpy(remote_, FROM, sizeof *dest); __asm__ __volatile__("" ::: "memory");
 #define QUIETUS_LOAD(TO) __builtin_memcpy(TO, remote_, sizeof *source); __atomic_thread_fence(__ATOMIC_ACQUIRE);
