@@ -58,7 +58,6 @@ _BASE_SETTINGS = {
     # A test's deliberate crash must look the same with a sanitizer.
     "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    "LSAN_OPTIONS": f"suppressions='{TESTS}/programs/lsan.supp':print_suppressions=0",
     # A suppression matches only while the history still holds the earlier access.
     "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':history_size=7:handle_segv=0:"
                     "allocator_may_return_null=1",

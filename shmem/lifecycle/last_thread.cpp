@@ -1,5 +1,6 @@
 #include "shmem/lifecycle/last_thread.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -29,7 +30,14 @@ void* outlive_the_program(void* /*unused*/) {
     return nullptr;
 }
 
+// UCX and the launchers' clients look for libraries that may be absent. glibc frees its record of such a failure for
+// every thread but the main one, or once dlerror has nothing left to report.
+void release_loader_error() {
+    while (dlerror() != nullptr) continue;
+}
+
 void on_thread_exit(void* /*unused*/) {
+    release_loader_error();
     if (!library_is_active() || has_heir.exchange(true)) return;
     const SignalBlock block;
     // /proc/net goes with the main thread, and UCX reads it for each new connection.

@@ -37,7 +37,7 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
 @pytest.mark.parametrize("launcher, path", [("oshrun", "direct"), ("oshrun", "tcp"), ("mpirun", "direct")])
 def test_a_users_address_sanitizer_works(launcher, path):
     program = build(HERE / "address_error.c", "-fsanitize=address")
-    defaults = {"ASAN_OPTIONS": None, "LSAN_OPTIONS": None}
+    defaults = {"ASAN_OPTIONS": None}
     right = run_apart(program, 3, pes=3, launcher=launcher, path=path, env=defaults)
     assert (right.status, right.out, right.err) == (0, "done\n", ""), right
     wrong = run_apart(program, 4, pes=3, launcher=launcher, path=path, env=defaults)
