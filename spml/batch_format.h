@@ -15,6 +15,7 @@ enum class Cargo : uint8_t {
     records,
     bulk_put,  // the payload goes to `address`
     bulk_get,  // the reply is the `length` bytes at `address`
+    message,   // one too long for a record; `address` is its tag
 };
 
 // The active message's header. A reply has one too, with the sequence number that it answers; it also says that every
@@ -26,7 +27,7 @@ struct Envelope {
     Cargo cargo;
     uint8_t wants_reply;
     uint8_t unused;
-    // Only bulk transfers send the rest.
+    // Batches of records do not send the rest.
     uint64_t address;
     uint32_t length;
     int32_t target;

@@ -116,6 +116,10 @@ void BatchReceiver::apply(Stream& stream, const Arrival& arrival) {
     }
     if (arrival.descriptor != nullptr) refuse(envelope.source);
     if (envelope.cargo == Cargo::records) return apply_records(stream, arrival);
+    if (envelope.cargo == Cargo::message) {
+        deliver(envelope.address, arrival.payload);
+        return acknowledge(stream, envelope);
+    }
     if (envelope.cargo != Cargo::bulk_get) refuse(envelope.source);
     const char* source = resolve_bulk(envelope, envelope.length);
     send(stream, new Reply(envelope, worker_.network().directory->own_pe(), 0), source, envelope.length,

@@ -25,6 +25,11 @@ struct Note : Detached {
     Envelope envelope{};
 };
 
+struct Letter : Note {
+    Letter(int pe, std::string text) : Note(pe), text(std::move(text)) {}
+    std::string text;
+};
+
 }  // namespace
 
 class Parcel : public Request {
@@ -204,7 +209,16 @@ Ticket BatchSender::send_now(Link& link) {
     return link.ticket(link.sequence - 1);
 }
 
-void BatchSender::post(int pe, uint64_t tag, std::string_view message, bool counted) {
+void BatchSender::post(int pe, uint64_t tag, std::string message, bool counted) {
+    if (message.size() > largest_record_data) {
+        Link& link = link_to(pe);
+        if (link.parcel != nullptr) send_open(link, false);
+        list_unfinished(link);
+        if (counted) link.last_message = link.sequence;
+        auto* letter = new Letter(pe, std::move(message));
+        letter->envelope = {0, 0, 0, Cargo::message, 0, 0, tag, 0, pe};
+        return send(link, letter->envelope, *letter, letter->text.data(), letter->text.size());
+    }
     const size_t size = 2 * word + round_up(message.size(), word);
     Link& link = make_room(pe, pe, size, false);
     store_bytes(link.cursor + size - word, uint64_t{0});

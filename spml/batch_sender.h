@@ -94,7 +94,7 @@ public:
     Ticket send_now(Link& link);
 
     // These send at once, and never wait. A message that is not `counted` does not keep the worker from settling.
-    void post(int pe, uint64_t tag, std::string_view message, bool counted);
+    void post(int pe, uint64_t tag, std::string message, bool counted);
     Ticket ask_for_key(int pe, Address address, PackedKey& key);
 
     // The source of a put stays in use until `source_free` is done or, without one, until it completes. Both may wait.

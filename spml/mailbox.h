@@ -1,4 +1,4 @@
-// The library's own short messages, kept by tag until someone takes them.
+// The library's own messages, kept by tag until someone takes them.
 #pragma once
 
 #include <atomic>

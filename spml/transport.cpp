@@ -26,10 +26,10 @@ void Transport::connect(const Directory& directory, const Settings& settings) {
     network_.relays = settings.relay == BatchMode::on || (settings.relay == BatchMode::automatic && large);
 }
 
-void Transport::post(int pe, uint64_t tag, std::string_view message, Mail kind) {
+void Transport::post(int pe, uint64_t tag, std::string message, Mail kind) {
     Worker& worker = kind == Mail::urgent ? workers_.internal() : workers_.first();
     const std::lock_guard guard(*worker.ucx);
-    worker.sender.post(pe, tag, message, kind == Mail::collective);
+    worker.sender.post(pe, tag, std::move(message), kind == Mail::collective);
 }
 
 void Transport::destroy() {

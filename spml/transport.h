@@ -22,13 +22,13 @@ public:
     Mailbox& mailbox() { return mailbox_; }
     const Network& network() const { return network_; }
 
-    // Short messages for another PE's mailbox. They never wait, and those of one worker arrive in order.
+    // Messages for another PE's mailbox. They never wait, and those of one worker arrive in order.
     enum class Mail {
         collective,
         aside,   // follows the collectives' messages, but nobody waits for it to arrive
         urgent,  // on the internal worker
     };
-    void post(int pe, uint64_t tag, std::string_view message, Mail kind);
+    void post(int pe, uint64_t tag, std::string message, Mail kind);
 
     void expect_errors() { network_.errors_expected = true; }
     // After this, only the shells of the workers are left, to turn late callers away.

@@ -5,9 +5,6 @@
 namespace quietus {
 namespace {
 
-// Below this, the number of steps matters more than the bytes in each.
-constexpr size_t latency_bound = 64 * kibibyte;
-
 // The hosts, renumbered to start at `first`.
 struct Ring {
     Ring(Group& group, int first)
@@ -61,8 +58,7 @@ void send_down_tree(Exchange& exchange, const Ring& ring, char* buffer, Range ra
     exchange.await();
 }
 
-// Rabenseifner's algorithm for large data: partners halve what they fold, then retrace their steps to gather the
-// result. For small data they fold all of it at each step.
+// Rabenseifner's algorithm: partners halve what they fold, then retrace their steps to gather the result.
 class Reducer {
 public:
     Reducer(Group& group, char* dest, const char* source, const Reduction& reduction)
@@ -73,8 +69,7 @@ public:
           fold_(reduction.fold),
           count_(reduction.count),
           unit_(reduction.bytes / reduction.count),
-          halves_(reduction.bytes > latency_bound),
-          paired_(static_cast<int>(std::bit_floor(static_cast<unsigned>(ring_.size)))) {}
+          paired_(group.hosts().paired()) {}
 
     void run() {
         const size_t bytes = count_ * unit_;
@@ -85,7 +80,7 @@ public:
             return exchange_.await();
         }
         const int represented = ring_.own + paired_;
-        scratch_.reset(new char[represented < ring_.size || !halves_ ? bytes : bytes / 2 + unit_]);
+        scratch_.reset(new char[represented < ring_.size ? bytes : bytes / 2 + unit_]);
         if (represented < ring_.size) fold_in(represented, 0, count_);
         step(1, 0, count_);
         if (represented < ring_.size) exchange_.send(ring_.pe(represented), dest_, bytes);
@@ -108,7 +103,6 @@ private:
         const bool keeps_upper = partner < ring_.own;
         const size_t lower = count / 2;
         const auto half = [&](bool upper) {
-            if (!halves_) return std::pair(first, count);
             return upper ? std::pair(first + lower, count - lower) : std::pair(first, lower);
         };
         const auto [kept, kept_count] = half(keeps_upper);
@@ -116,7 +110,6 @@ private:
         exchange_.send(ring_.pe(partner), folded_ + given * unit_, given_count * unit_);
         fold_in(partner, kept, kept_count);
         step(2 * distance, kept, kept_count);
-        if (!halves_) return;
         exchange_.receive(ring_.pe(partner), dest_ + given * unit_, given_count * unit_);
         exchange_.send(ring_.pe(partner), dest_ + kept * unit_, kept_count * unit_);
         exchange_.await();
@@ -129,17 +122,21 @@ private:
     Fold fold_;
     size_t count_;
     size_t unit_;
-    bool halves_;
     int paired_;
     std::unique_ptr<char[]> scratch_;
 };
 
 }  // namespace
 
-void broadcast_between_hosts(Group& group, char* buffer, size_t bytes, int root_host) {
+void broadcast_between_hosts(Group& group, const Signature& signature, char* buffer) {
+    const size_t bytes = signature.bytes;
+    const int root_host = group.hosts().host_of(signature.root);
+    if (Group::leaders_can_carry(bytes)) {
+        return group.meet_leaders_and_gather(signature, buffer, [&](int host) { return host > root_host ? bytes : 0; });
+    }
     Exchange exchange(group);
     const Ring ring(group, root_host);
-    if (bytes <= latency_bound || ring.size == 2) {
+    if (ring.size == 2) {
         return send_down_tree(exchange, ring, buffer, [&](int, int) { return std::pair(size_t{0}, bytes); });
     }
     // Scatter and gather: no host sends more than twice the data, however many there are.
@@ -148,13 +145,22 @@ void broadcast_between_hosts(Group& group, char* buffer, size_t bytes, int root_
     all_gather(exchange, ring, buffer, offset, true);
 }
 
-void gather_between_hosts(Group& group, char* buffer, FunctionRef<size_t(int)> offset) {
+void gather_between_hosts(Group& group, const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset) {
+    if (Group::leaders_can_carry(offset(group.hosts().size())))
+        return group.meet_leaders_and_gather(signature, buffer, offset);
     Exchange exchange(group);
     all_gather(exchange, Ring(group, 0), buffer, offset, false);
 }
 
-void reduce_between_hosts(Group& group, char* dest, const char* source, const Reduction& reduction) {
-    Reducer(group, dest, source, reduction).run();
+void reduce_between_hosts(Group& group, const Signature& signature, char* dest, const char* source,
+                          const Reduction& reduction) {
+    if (Group::leaders_can_carry(reduction.bytes)) {
+        std::memmove(dest, source, reduction.bytes);
+        return group.meet_leaders_and_fold(signature, reduction, dest);
+    }
+    for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
+        Reducer(group, dest + offset, source + offset, piece).run();
+    });
 }
 
 // Bruck's algorithm: at each step, the blocks whose distance has that bit set move on by it.

@@ -1,4 +1,4 @@
-// The algorithms that move large data among the hosts' leaders. All members have met before any of these begins.
+// The algorithms that move large data among the hosts' leaders. Those that take a signature follow `Group::begin`.
 #pragma once
 
 #include "shmem/collectives/group.h"
@@ -21,14 +21,26 @@ private:
     spml::Transfers transfers_;
 };
 
+// Between hosts, a reduction needs room for what it receives. Taking it in pieces bounds that.
+template <class Visit>
+void for_each_piece(const Reduction& whole, Visit visit) {
+    constexpr size_t largest_piece = 16 * mebibyte;
+    const size_t unit = whole.bytes / whole.count;
+    for (size_t offset = 0; offset < whole.bytes; offset += largest_piece) {
+        const size_t bytes = std::min(largest_piece, whole.bytes - offset);
+        visit(offset, Reduction{whole.fold, bytes / unit, bytes});
+    }
+}
+
 // The root's buffer is only read.
-void broadcast_between_hosts(Group& group, char* buffer, size_t bytes, int root_host);
+void broadcast_between_hosts(Group& group, const Signature& signature, char* buffer);
 
 // Each host has its own part of `buffer`, from `offset(host)` to `offset(host + 1)`, and gets the others'.
-void gather_between_hosts(Group& group, char* buffer, FunctionRef<size_t(int)> offset);
+void gather_between_hosts(Group& group, const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset);
 
 // `source` may be `dest`.
-void reduce_between_hosts(Group& group, char* dest, const char* source, const Reduction& reduction);
+void reduce_between_hosts(Group& group, const Signature& signature, char* dest, const char* source,
+                          const Reduction& reduction);
 
 // On entry, block d of `blocks` is for the host d places ahead. On return it is from the host d places behind.
 void rotate_between_hosts(Group& group, char* blocks, size_t block_size);

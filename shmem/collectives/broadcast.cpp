@@ -52,11 +52,9 @@ void broadcast(Group& group, const Signature& signature, void* dest, const void*
     const Exposed held(group, is_root ? source : dest, holder == group.own_index() ? bytes : 0,
                        is_root ? Exposed::Contents::needed : Exposed::Contents::ignored);
     store_bytes(group.outbox(), held.place());
-    group.meet(signature);
+    group.begin(signature, bytes);
     char* data = load_bytes<Place>(group.posted(holder)).reach(group, holder);
-    if (group.spans_hosts() && group.is_leader()) {
-        broadcast_between_hosts(group, data, bytes, group.hosts().host_of(signature.root));
-    }
+    if (group.spans_hosts() && group.is_leader()) broadcast_between_hosts(group, signature, data);
     if (root_index < 0) group.meet_locally();
     if (dest != nullptr && dest != data) spml::copy_part(dest, data, bytes, bytes * group.local_size());
     group.meet_locally();

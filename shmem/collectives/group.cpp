@@ -4,7 +4,6 @@
 
 #include "common/failure.h"
 #include "common/message.h"
-#include "common/packing.h"
 #include "spml/copy.h"
 
 namespace quietus {
@@ -42,8 +41,7 @@ void Group::for_each_earlier_arrival(FunctionRef<void(int, const char*)> visit) 
     }
 }
 
-void Group::meet_locally() {
-    const Signature signature{Collective::later_step};
+void Group::meet_locally(const Signature& signature) {
     if (local_size_ <= fan_in) return meet_flat(signature);
     meet_in_tree(signature, false, {});
 }
@@ -63,54 +61,9 @@ void Group::meet_in_tree(const Signature& signature, bool across_hosts, const Re
     }
     post(own_index_, signature);
     if (!is_leader()) return await(local_size_, signature);
-    if (across_hosts) exchange_between_hosts(signature, reduction, data);
+    if (across_hosts) meet_leaders_and_fold(signature, reduction, data);
     spml::copy(slot(local_size_, epoch_).data.data(), data, reduction.bytes);
     post(local_size_, signature);
-}
-
-// Recursive doubling. Both partners fold the lower host's data first, so all get the same bits.
-void Group::exchange_between_hosts(const Signature& signature, const Reduction& reduction, char* data) {
-    const HostLayout& layout = hosts();
-    const int own = layout.own_host();
-    const auto send = [&](int host) {
-        std::array<char, sizeof(Signature) + inline_capacity> message;
-        store_bytes(message.data(), signature);
-        spml::copy(message.data() + sizeof signature, data, reduction.bytes);
-        fabric_.transport()->post(layout.leader(host), mix(id_, fabric_.own_pe()),
-                                  {message.data(), sizeof signature + reduction.bytes},
-                                  spml::Transport::Mail::collective);
-    };
-    const auto fold_in = [&](int host) {
-        const std::string message = receive(layout.leader(host), signature, reduction.bytes);
-        const char* theirs = message.data() + sizeof signature;
-        if (reduction.fold != nullptr)
-            reduction.fold(data, host < own ? theirs : data, host < own ? data : theirs, reduction.count);
-    };
-
-    // Hosts beyond a power of two are represented by one below it.
-    const int paired = static_cast<int>(std::bit_floor(static_cast<unsigned>(layout.size())));
-    if (own >= paired) {
-        send(own - paired);
-        const std::string message = receive(layout.leader(own - paired), signature, reduction.bytes);
-        return spml::copy(data, message.data() + sizeof signature, reduction.bytes);
-    }
-    const bool represents = own + paired < layout.size();
-    if (represents) fold_in(own + paired);
-    for (int distance = 1; distance < paired; distance *= 2) {
-        send(own ^ distance);
-        fold_in(own ^ distance);
-    }
-    if (represents) send(own + paired);
-}
-
-std::string Group::receive(int pe, const Signature& signature, size_t bytes) {
-    std::optional<std::string> message;
-    const uint64_t tag = mix(id_, pe);
-    await_pe(pe, [&] { return message || (message = fabric_.transport()->mailbox().take(tag)); });
-    const auto theirs = Unpacker(*message).value<Signature>();
-    if (!signature.is_identical(theirs)) compare(signature, theirs, pe);
-    if (message->size() != sizeof signature + bytes) fail("refused a malformed message from PE %d", pe);
-    return std::move(*message);
 }
 
 void Group::await_patiently(int index) {

@@ -87,7 +87,17 @@ public:
     void for_each_earlier_arrival(FunctionRef<void(int index, const char* outbox)> visit);
     bool can_tell_arrivals() const { return !spans_hosts() && local_size_ <= 64; }
     // Only the members on this host, within a collective that began with `meet`.
-    void meet_locally();
+    void meet_locally(const Signature& signature = {Collective::later_step});
+    // Begins a collective whose leaders move `bytes` among them. If they can carry that much while they meet, only this
+    // host meets now, and its leader must go on to one of the two functions below.
+    void begin(const Signature& signature, size_t bytes) {
+        if (spans_hosts() && leaders_can_carry(bytes)) return meet_locally(signature);
+        meet(signature);
+    }
+    static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
+    void meet_leaders_and_fold(const Signature& signature, const Reduction& reduction, char* data);
+    // Each host has its own part of `buffer`, from `offset(host)` to `offset(host + 1)`, and gets the others'.
+    void meet_leaders_and_gather(const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset);
     // Folds the outboxes, in an order that depends only on where the members are. `own` holds the same as this
     // member's, which is quicker to read than a line that the others have just taken.
     [[gnu::always_inline]] void meet_and_fold(const Signature& signature, const Reduction& reduction, void* result,
@@ -138,8 +148,8 @@ private:
     }
     void meet_in_tree(const Signature& signature, bool across_hosts, const Reduction& reduction);
     void fold_in_tree(const Signature& signature, const Reduction& reduction, void* result);
-    void exchange_between_hosts(const Signature& signature, const Reduction& reduction, char* data);
-    std::string receive(int pe, const Signature& signature, size_t bytes);
+    void send_to_leader(int host, const Signature& signature, std::string_view data, std::string_view more_data);
+    std::string receive_from_leader(int host, const Signature& signature, size_t bytes);
 
     // The slot after the members' is the root's, for the release.
     int pe_of_slot(int index) const { return locals_[index == local_size_ ? 0 : index].pe; }

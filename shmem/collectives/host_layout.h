@@ -1,6 +1,7 @@
 // How a group's members are spread over hosts. Hosts are numbered by their lowest rank, which leads them.
 #pragma once
 
+#include <bit>
 #include <vector>
 
 #include "shmem/members.h"
@@ -17,6 +18,8 @@ public:
     int leader(int host) const { return leaders_[host]; }
     int host_of(int rank) const { return host_of_rank_[rank]; }
     int largest_host() const { return largest_host_; }
+    // Algorithms that pair hosts take this power of two of them. Each further host is represented by one of those.
+    int paired() const { return static_cast<int>(std::bit_floor(leaders_.size())); }
 
     // All ranks, host after host; and where in that order a host starts. `start(size())` is the end.
     const std::vector<int>& order() const { return order_; }

@@ -19,7 +19,7 @@ public:
           source_(group, source, reduction.bytes, Exposed::Contents::needed),
           dest_(group, dest, reduction.bytes, Exposed::Contents::ignored) {
         store_bytes(group.outbox(), std::array{source_.place(), dest_.place()});
-        group.meet(signature);
+        group.begin(signature, reduction.bytes);
     }
 
     // Valid until the next meeting.
@@ -93,17 +93,6 @@ void scan_on_host(Group& group, const Signature& signature, void* dest, const vo
     buffers.own_dest().copy_back(dest);
 }
 
-// Between hosts, a reduction needs room for what it receives. Taking it in pieces bounds that.
-template <class Visit>
-void for_each_piece(const Reduction& whole, Visit visit) {
-    constexpr size_t largest_piece = 16 * mebibyte;
-    const size_t unit = whole.bytes / whole.count;
-    for (size_t offset = 0; offset < whole.bytes; offset += largest_piece) {
-        const size_t bytes = std::min(largest_piece, whole.bytes - offset);
-        visit(offset, Reduction{whole.fold, bytes / unit, bytes});
-    }
-}
-
 // The sum runs in rank order, which need not follow the hosts, so all members take part: each step doubles the number
 // of ranks that a sum covers.
 void scan_across_hosts(Group& group, const Signature& signature, void* dest, const void* source,
@@ -139,11 +128,7 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
     const char* host_result = group.local_size() == 1 ? buffers.source(0) : leaders_dest;
     if (group.local_size() > 1) fold_slice(group, buffers, reduction.fold, 1);
     group.meet_locally();
-    if (group.is_leader()) {
-        for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
-            reduce_between_hosts(group, leaders_dest + offset, host_result + offset, piece);
-        });
-    }
+    if (group.is_leader()) reduce_between_hosts(group, signature, leaders_dest, host_result, reduction);
     group.meet_locally();
     if (dest != leaders_dest) std::memcpy(dest, leaders_dest, reduction.bytes);
     group.meet_locally();

@@ -35,7 +35,7 @@ void Control::handle_requests() {
 void Control::ask(int pe, Topic topic, std::string_view request) {
     std::string message(bytes_of(topic));
     message.append(bytes_of(fabric_.own_pe())).append(request);
-    fabric_.transport()->post(pe, spml::control_tag, message, mail_for(topic));
+    fabric_.transport()->post(pe, spml::control_tag, std::move(message), mail_for(topic));
 }
 
 int Control::ask_machines(Topic topic, std::string_view request) {
@@ -47,7 +47,7 @@ int Control::ask_machines(Topic topic, std::string_view request) {
 }
 
 void Control::answer(int pe, Topic topic, std::string_view reply) {
-    fabric_.transport()->post(pe, answer_tag(topic, fabric_.own_pe()), reply, mail_for(topic));
+    fabric_.transport()->post(pe, answer_tag(topic, fabric_.own_pe()), std::string(reply), mail_for(topic));
 }
 
 std::optional<std::string> Control::take_answer(Topic topic, int pe) {
