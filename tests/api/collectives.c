@@ -201,7 +201,9 @@ static void make_overlapping_groups(void) {
 }
 
 static void test_sizes(void) {
-    const size_t counts[] = {0, 1, 2, 13, 255, 256, 257, 256 * (size_t)npes, 256 * (size_t)npes + 1, 20001, MOST};
+    // Some lie on either side of a size at which the algorithm or the kind of message changes.
+    const size_t counts[] = {0,    1,    2,     13,    255,   256,   257, 256 * (size_t)npes, 256 * (size_t)npes + 1,
+                             2044, 2045, 16384, 16385, 65536, 65537, MOST};
     for (size_t i = 0; i < LENGTH(counts); i++) {
         const size_t count = counts[i] == MOST && npes > 8 ? MOST / 8 : counts[i];
         for (int kind = 0; kind < KINDS; kind++) {
@@ -209,6 +211,15 @@ static void test_sizes(void) {
             run(&groups[0], kind, count, place, place);
         }
     }
+}
+
+// Between hosts, this is taken in pieces, of which the last has fewer elements than there are PEs.
+static void test_reduction_with_a_remainder(void) {
+    const size_t count = 16 * MIB / sizeof(int) + 1;
+    int* buffer = symmetric_zeros((count + GUARD) * sizeof(int));
+    const Call call = {&groups[0], buffer, buffer, count, 1};
+    fold(&call, SUM);
+    shmem_free(buffer);
 }
 
 static void test_random_mix(void) {
@@ -255,6 +266,7 @@ int main(void) {
     make_overlapping_groups();
     test_null_with_no_elements();
     test_sizes();
+    if (npes <= 5) test_reduction_with_a_remainder();
     test_random_mix();
     test_running_ahead();
     CHECK(all_bytes_are(psync, sizeof psync, 0));

@@ -123,6 +123,13 @@ def test_deadlock_across_hosts(cluster):
     assert "shmem_barrier_all" in result.err and re.search("PE 5.*shmem_long_wait_until", result.err), result
 
 
+@pytest.mark.parametrize("layout", ["2x2-block", "uneven-round-robin"])  # PE 1 follows a leader, or is one
+@pytest.mark.parametrize("name, cause", [("far_counts", "the count differs"), ("carried_roots", "the same root")])
+def test_disagreement_across_hosts(cluster, layout, name, cause):
+    result = run(cluster, layout, build(TESTS / "mistakes/collectives.c"), name)
+    assert is_failure(result.status) and cause in result.err, result
+
+
 # The PE on host2 is the only one there, so that the message can name no other.
 VICTIM = LAYOUTS["uneven-block"].index(2)
 

@@ -46,6 +46,10 @@ SCENARIO(far_counts) { EVERY_PE(shmem_long_sum_reduce(SHMEM_TEAM_WORLD, dest, so
 SCENARIO(fcollect_counts) { EVERY_PE(shmem_long_fcollect(SHMEM_TEAM_WORLD, dest, source, me == 1 ? 5 : 3)); }
 SCENARIO(roots) { EVERY_PE(shmem_long_broadcast(SHMEM_TEAM_WORLD, dest, source, 1, me == 1 ? 2 : 0)); }
 
+/* Between hosts, this much data travels with the meeting. */
+SCENARIO(carried_counts) { EVERY_PE(shmem_long_fcollect(SHMEM_TEAM_WORLD, dest, source, me == 1 ? 1400 : 1200)); }
+SCENARIO(carried_roots) { EVERY_PE(shmem_long_broadcast(SHMEM_TEAM_WORLD, dest, source, 4000, me == 1)); }
+
 SCENARIO(types) {
     static double reals[2];
     PE_1(shmem_double_sum_reduce(SHMEM_TEAM_WORLD, reals, reals, 2));

@@ -21,6 +21,8 @@ ALWAYS = {
     "far_counts": ["the count differs", " 32000 "],
     "fcollect_counts": ["shmem_long_fcollect", "the count differs"],
     "roots": ["root 0", "root 2", "the same root"],
+    "carried_counts": ["the count differs", " 9600 ", " 11200 "],
+    "carried_roots": ["root 0", "root 1", "the same root"],
 }
 WITH_CHECK = {
     "types": ["shmem_double_sum_reduce", "shmem_long_sum_reduce", "another type"],
