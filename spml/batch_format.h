@@ -26,7 +26,7 @@ struct Envelope {
     uint8_t worker;
     Cargo cargo;
     uint8_t wants_reply;
-    uint8_t unused;
+    uint8_t may_overtake;  // a bulk put with no fence since the one before it
     // Batches of records do not send the rest.
     uint64_t address;
     uint32_t length;
@@ -51,6 +51,8 @@ inline constexpr unsigned kind_bits = 3;
 inline constexpr unsigned length_bits = 64 - address_bits - kind_bits;
 inline constexpr size_t largest_record_data = 8 * kibibyte;
 inline constexpr size_t largest_batch = 64 * kibibyte;
+// Rendezvous lands the data in place, which saves a copy and costs a round trip. Up to here that does not pay.
+inline constexpr size_t largest_eager = 4 * largest_batch;
 
 struct Head {
     uint64_t bits;

@@ -15,10 +15,7 @@ namespace {
 
 }  // namespace
 
-// Rendezvous lands the data in place, which saves a copy and costs a round trip.
-uint32_t bulk_protocol(size_t bytes) {
-    return bytes > 4 * largest_batch ? UCP_AM_SEND_FLAG_RNDV : UCP_AM_SEND_FLAG_EAGER;
-}
+uint32_t bulk_protocol(size_t bytes) { return bytes > largest_eager ? UCP_AM_SEND_FLAG_RNDV : UCP_AM_SEND_FLAG_EAGER; }
 
 class BatchReceiver::Reply : public Detached {
 public:
@@ -34,19 +31,26 @@ public:
 class BatchReceiver::Landing : public Detached {
 public:
     Landing(BatchReceiver& receiver, Stream& stream, const Envelope& envelope)
-        : Detached(envelope.source), receiver_(receiver), stream_(stream), envelope_(envelope) {}
+        : Detached(envelope.source),
+          receiver_(receiver),
+          stream_(stream),
+          landed_(stream.landings.emplace_back(Landed{envelope})) {}
 
 private:
     void finish() override {
-        stream_.landing = false;
-        receiver_.acknowledge(stream_, envelope_);
+        landed_.is_complete = true;
+        // An acknowledgement vouches for all that came before.
+        auto& landings = stream_.landings;
+        for (; !landings.empty() && landings.front().is_complete; landings.pop_front()) {
+            receiver_.acknowledge(stream_, landings.front().envelope);
+        }
         receiver_.drain(stream_);
         Detached::finish();
     }
 
     BatchReceiver& receiver_;
     Stream& stream_;
-    Envelope envelope_;
+    Landed& landed_;
 };
 
 BatchReceiver::BatchReceiver(UcxWorker& worker, const Memory& memory, Mailbox& mailbox)
@@ -80,7 +84,7 @@ void BatchReceiver::receive(const Arrival& arrival, ucp_ep_h reply_to) {
     Stream& stream = streams_[static_cast<uint64_t>(envelope.source) << 8 | envelope.worker];
     if (envelope.sequence < stream.next) refuse(envelope.source);
     stream.reply_to = reply_to;
-    if (envelope.sequence == stream.next && !stream.landing) {
+    if (is_due(stream, arrival)) {
         apply(stream, arrival);
     } else {
         stream.held.emplace(envelope.sequence, Held{arrival, std::string(arrival.payload)});
@@ -88,9 +92,17 @@ void BatchReceiver::receive(const Arrival& arrival, ucp_ep_h reply_to) {
     drain(stream);
 }
 
+// Bulk puts land side by side, so that the wire is not idle for a round trip after each.
+bool BatchReceiver::is_due(const Stream& stream, const Arrival& arrival) {
+    const Envelope& envelope = arrival.envelope;
+    const bool joins_landings =
+        envelope.cargo == Cargo::bulk_put && arrival.descriptor != nullptr && envelope.may_overtake != 0;
+    return envelope.sequence == stream.next && (stream.landings.empty() || joins_landings);
+}
+
 void BatchReceiver::drain(Stream& stream) {
     if (std::exchange(stream.draining, true)) return;  // a landing finished at once, inside the loop below
-    while (!stream.landing && !stream.held.empty() && stream.held.begin()->first == stream.next) {
+    while (!stream.held.empty() && is_due(stream, stream.held.begin()->second.arrival)) {
         auto node = stream.held.extract(stream.held.begin());
         node.mapped().arrival.payload = node.mapped().payload;
         apply(stream, node.mapped().arrival);
@@ -108,7 +120,6 @@ void BatchReceiver::apply(Stream& stream, const Arrival& arrival) {
             copy(dest, arrival.payload.data(), arrival.length);
             return acknowledge(stream, envelope);
         }
-        stream.landing = true;
         auto* landing = new Landing(*this, stream, envelope);
         const ucp_request_param_t params = worker_.message_receive_parameters(*landing);
         return worker_.track(*landing,

@@ -1,6 +1,7 @@
 // The receiving end of batches, on a PE's first worker. It applies each sender's batches in their order.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <unordered_map>
 
@@ -26,9 +27,13 @@ private:
         Arrival arrival;
         std::string payload;
     };
+    struct Landed {
+        Envelope envelope;
+        bool is_complete = false;
+    };
     struct Stream {
         uint64_t next = 1;
-        bool landing = false;  // a bulk put is still coming in
+        std::deque<Landed> landings;  // bulk puts from the oldest that is still coming in
         bool draining = false;
         ucp_ep_h reply_to = nullptr;
         std::map<uint64_t, Held> held;
@@ -42,6 +47,7 @@ private:
     PackedKey key_of(Address address) override { return worker_.network().ucx->key_of(memory_.own(), address); }
 
     void receive(const Arrival& arrival, ucp_ep_h reply_to);
+    static bool is_due(const Stream& stream, const Arrival& arrival);
     void drain(Stream& stream);
     void apply(Stream& stream, const Arrival& arrival);
     void apply_records(Stream& stream, const Arrival& arrival);

@@ -253,7 +253,9 @@ Link& BatchSender::make_way_for_bulk(int target) {
 
 void BatchSender::bulk_put(int target, Address address, const void* source, size_t bytes, BulkPut* source_free) {
     Link& link = make_way_for_bulk(target);
-    const Envelope envelope{0, 0, 0, Cargo::bulk_put, 1, 0, address.bits, 0, target};
+    if (has_new_fence_.exchange(false, std::memory_order_relaxed)) fences_++;
+    const bool may_overtake = std::exchange(link.fences_before_bulk, fences_) == fences_;
+    const Envelope envelope{0, 0, 0, Cargo::bulk_put, 1, may_overtake, address.bits, 0, target};
     if (source_free != nullptr) return send(link, source_free->envelope = envelope, *source_free, source, bytes);
     auto* note = new Note(link.pe);
     send(link, note->envelope = envelope, *note, source, bytes);

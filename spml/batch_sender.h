@@ -52,6 +52,7 @@ struct Link {
     std::atomic<uint64_t> completed{0};
     size_t weight = 0;
     size_t weight_since_asked = 0;
+    uint64_t fences_before_bulk = 0;  // the sender's count at the last bulk put
 
     int pe = 0;
     ucp_ep_h endpoint = nullptr;
@@ -108,7 +109,8 @@ public:
     // Sends what is open, and asks links that have gone quiet for their acknowledgement.
     void tick();
 
-    // These two may be read without the lock.
+    // These three need no lock.
+    void note_fence() { has_new_fence_.store(true, std::memory_order_relaxed); }
     bool has_open_batches() const { return any_open_.load(std::memory_order_relaxed); }
     bool has_unfinished_links() const { return unfinished_count_.load(std::memory_order_acquire) != 0; }
 
@@ -146,6 +148,8 @@ private:
     std::atomic<bool> any_open_{false};
     std::atomic<size_t> unfinished_count_{0};
     size_t weight_ = 0;
+    std::atomic<bool> has_new_fence_{false};
+    uint64_t fences_ = 0;
 
     size_t batch_size_ = 0;
     std::vector<std::unique_ptr<Parcel>> parcels_;

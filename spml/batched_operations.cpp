@@ -9,7 +9,7 @@ constexpr size_t largest_bulk = gibibyte;
 
 // Up to a few batches' worth goes as whole eager messages, which UCX need not reassemble.
 size_t next_bulk_size(size_t total, size_t done) {
-    return std::min(total - done, total > 4 * largest_batch ? largest_bulk : largest_batch);
+    return std::min(total - done, total > largest_eager ? largest_bulk : largest_batch);
 }
 
 char* write_strided_head(char* record, RecordKind kind, Address address, size_t block, size_t stride, size_t count) {

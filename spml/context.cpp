@@ -55,6 +55,7 @@ void Context::complete(FunctionRef<bool(int)> chosen) {
 }
 
 void Context::fence() {
+    if (Worker* used = worker_.load(std::memory_order_acquire)) used->sender.note_fence();
     complete([this](int pe) { return !keeps_order(pe); });
     release_fence();
 }

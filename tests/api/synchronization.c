@@ -91,6 +91,39 @@ static void test_signals(unsigned char* payload, uint64_t* signal) {
     free(source);
 }
 
+// Large puts are under way side by side, but none passes a fence, and a quiet waits for them all.
+static void test_streams_of_large_puts(void) {
+    enum { PUTS = 12, STEP = 96 * KIB };
+    static uint64_t signal;
+    size_t starts[PUTS + 1] = {0};
+    for (int i = 0; i < PUTS; i++) starts[i + 1] = starts[i] + (i % 6 == 4 ? 1 : 3 + (PUTS - i) % 4) * (size_t)STEP;
+    const size_t total = starts[PUTS];
+    unsigned char* dest = symmetric_zeros(total);
+    unsigned char* sources = malloc(3 * total);
+    for (int wave = 0; wave < 3; wave++) fill_pattern(sources + wave * total, total, 3 * me + wave);
+
+    for (int wave = 0; wave < 2; wave++) {
+        for (int turn = 0; turn < PUTS; turn++) {
+            const int i = wave ? PUTS - 1 - turn : turn;
+            shmem_putmem_nbi(dest + starts[i], sources + wave * total + starts[i], starts[i + 1] - starts[i], right);
+        }
+        shmem_fence();
+    }
+    shmem_signal_set(&signal, 1, right);
+    shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, 1);
+    CHECK(has_pattern(dest, total, 3 * left + 1));
+    shmem_barrier_all();
+
+    for (int i = 0; i < PUTS; i++)
+        shmem_putmem_nbi(dest + starts[i], sources + 2 * total + starts[i], starts[i + 1] - starts[i], right);
+    shmem_quiet();
+    memset(sources, 0, 3 * total);
+    shmem_sync_all();
+    CHECK(has_pattern(dest, total, 3 * left + 2));
+    free(sources);
+    shmem_free(dest);
+}
+
 typedef struct {
     uint64_t signal, flipped, lock_free_sum;
     long tickets, swapped;
@@ -223,6 +256,7 @@ int main(void) {
     test_comparisons();
     test_edges_of_arrays();
     test_hearing_from_everyone();
+    test_streams_of_large_puts();
 
     Shared* places[2] = {&global, symmetric_zeros(sizeof(Shared))};
     for (int i = 0; i < 2; i++) {
