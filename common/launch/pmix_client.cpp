@@ -157,12 +157,11 @@ public:
         limit.value.data.integer = get_limit_seconds;
         pmix_value_t* entry = nullptr;
         if (pmix_.get(&owner, full_key(key).c_str(), &limit, 1, &entry) != PMIX_SUCCESS) return std::nullopt;
-        std::optional<std::string> value;
-        if (entry->type == PMIX_BYTE_OBJECT && entry->data.bo.size > 0) {
-            value.emplace(entry->data.bo.bytes, entry->data.bo.size - 1);
-            free(entry->data.bo.bytes);
-        }
+        const pmix_value_t found = *entry;
         free(entry);
+        if (found.type != PMIX_BYTE_OBJECT || found.data.bo.size == 0) return std::nullopt;
+        std::string value(found.data.bo.bytes, found.data.bo.size - 1);
+        free(found.data.bo.bytes);
         return value;
     }
 
