@@ -59,11 +59,12 @@ _BASE_SETTINGS = {
     "ASAN_OPTIONS": "handle_segv=0:handle_sigbus=0:allocator_may_return_null=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     # A suppression matches only while the history still holds the earlier access.
-    "TSAN_OPTIONS": f"suppressions='{TESTS}/programs/tsan.supp':history_size=7:handle_segv=0:"
-                    "allocator_may_return_null=1",
+    "TSAN_OPTIONS": "history_size=7:handle_segv=0:allocator_may_return_null=1",
 }
 if SANITIZER == "thread":
     _BASE_SETTINGS["UCX_MEM_EVENTS"] = "no"  # UCX's hook on madvise takes a lock after the sanitizer has left a thread
+    for _native in (PATHS["native-sm"], PATHS["native-tcp"]):
+        _native["TSAN_OPTIONS"] = f"{_BASE_SETTINGS['TSAN_OPTIONS']}:suppressions='{TESTS}/programs/native-tsan.supp'"
 _NOT_INHERITED = ("SHMEM_", "SMA_", "OSHMEM_", "UCX_", "PMI_", "PMIX_", "SLURM_", "LD_LIBRARY_PATH")
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
 _WRAPPERS = {".c": "oshcc", ".cpp": "oshc++", ".f": "oshfort", ".f90": "oshfort"}
