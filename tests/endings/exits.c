@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "cases.h"
+#include "child.h"
 
 enum { BIG = 1 << 22 };
 
@@ -72,7 +73,7 @@ static void finalize_in_late_handler(void) { init(), atexit(shmem_finalize), say
 static void forked_child_exits(void) {
     int status = -1;
     legacy_init();
-    if (fork() == 0) value = -1, exit(0);
+    if (fork_child() == 0) value = -1, exit(0);
     CHECK(wait(&status) > 0 && status == 0);
     CHECK(system("true") == 0);
     shmem_barrier_all();

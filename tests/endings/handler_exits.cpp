@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cases.h"
+#include "child.h"
 
 namespace {
 
@@ -125,11 +126,9 @@ void failure_before_others_connect() {
     wait_forever();
 }
 
-bool is_child = false;
-
 int status_of_child(void (*body)()) {
     int status = 0;
-    if (fork() == 0) is_child = true, body(), exit(0);
+    if (fork_child() == 0) body(), exit(0);
     CHECK(wait(&status) > 0 && WIFEXITED(status));
     return WEXITSTATUS(status);
 }
@@ -147,9 +146,6 @@ void forked_child_calls() {
 }
 
 }  // namespace
-
-// A child has none of its parent's other threads, so what only they point to would count as leaked.
-extern "C" int __lsan_is_turned_off() { return is_child; }
 
 int main(int argc, char** argv) {
     const std::array<Case, 21> cases = {{

@@ -22,6 +22,15 @@ def job_program():
     return build(HERE / "job.c")
 
 
+def stop(pid):
+    """Each thread stops only when it next runs."""
+    os.kill(pid, signal.SIGSTOP)
+    deadline = time.monotonic() + 30
+    while any(psutil.Process(thread.id).status() != psutil.STATUS_STOPPED for thread in psutil.Process(pid).threads()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def await_lines(read, count):
     deadline = time.monotonic() + 30
     while len(lines := read().splitlines()) < count:
@@ -201,7 +210,7 @@ def test_sigusr1_says_where_every_pe_is(path):
     with start(job_program(), "straggle", pes=4, path=path) as job:
         pids = [int(line.split()[1]) for line in sorted(await_lines(lambda: job.out, 4))]
         time.sleep(0.3)
-        os.kill(pids[1], signal.SIGSTOP)
+        stop(pids[1])
         job.process.send_signal(signal.SIGUSR1)
         lines = await_lines(lambda: job.err, 4)
         assert lines[1].startswith("oshrun:   PEs 0, 2: in shmem_barrier_all"), lines
