@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "common/failure.h"
+#include "common/packing.h"
 #include "spml/copy.h"
 
 namespace quietus::spml {
@@ -163,11 +164,8 @@ void BatchReceiver::acknowledge(Stream& stream, const Envelope& envelope) {
 
 void BatchReceiver::send(Stream& stream, Reply* reply, const char* data, size_t length, uint32_t flags) {
     full_fence();  // the reply promises that the batch's stores are visible to everyone
-    ucp_request_param_t params = worker_.parameters(*reply);
-    params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-    params.flags = flags;
-    worker_.track(*reply, ucp_am_send_nbx(stream.reply_to, reply_message_id, &reply->envelope, short_envelope, data,
-                                          length, &params));
+    worker_.send_message(*reply, stream.reply_to, reply_message_id, bytes_of(reply->envelope).substr(0, short_envelope),
+                         {data, length}, flags);
 }
 
 }  // namespace quietus::spml

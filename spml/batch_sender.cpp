@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "common/failure.h"
+#include "common/packing.h"
 #include "spml/batch_receiver.h"
 #include "spml/copy.h"
 
@@ -188,12 +189,9 @@ void BatchSender::send(Link& link, Envelope& envelope, Request& request, const v
     link.sent.push_back({weight, std::exchange(link.reply_size, 0), {}});
     if (!link.fetches.empty()) link.sent.back().fetches.swap(link.fetches);
 
-    const bool records = envelope.cargo == Cargo::records;
-    ucp_request_param_t params = worker_.parameters(request);
-    params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-    params.flags = UCP_AM_SEND_FLAG_REPLY | bulk_protocol(bytes);
-    worker_.track(request, ucp_am_send_nbx(link.endpoint, request_message_id, &envelope,
-                                           records ? short_envelope : sizeof envelope, payload, bytes, &params));
+    const size_t header_size = envelope.cargo == Cargo::records ? short_envelope : sizeof envelope;
+    worker_.send_message(request, link.endpoint, request_message_id, bytes_of(envelope).substr(0, header_size),
+                         {static_cast<const char*>(payload), bytes}, UCP_AM_SEND_FLAG_REPLY | bulk_protocol(bytes));
 }
 
 void BatchSender::ask_for_reply(Link& link) {

@@ -40,6 +40,7 @@ std::string UcxWorker::address() const {
 
 ucp_ep_h UcxWorker::endpoint(int pe) {
     if (const auto known = endpoints_.find(pe); known != endpoints_.end()) return known->second;
+    if (is_closed_) return nullptr;
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
     params.address = reinterpret_cast<const ucp_address_t*>(network_.directory->contact(pe).worker_address.data());
@@ -62,6 +63,16 @@ void UcxWorker::receive_messages(unsigned id, ucp_am_recv_callback_t handler, vo
     params.flags = UCP_AM_FLAG_WHOLE_MSG;
     const ucs_status_t status = ucp_worker_set_am_recv_handler(worker_, &params);
     if (status != UCS_OK) fail("UCX refuses a message handler: %s", ucs_status_string(status));
+}
+
+void UcxWorker::send_message(Request& request, ucp_ep_h endpoint, unsigned id, std::string_view header,
+                             std::string_view payload, uint32_t flags) {
+    if (is_closed_) return request.finish();
+    ucp_request_param_t params = parameters(request);
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    params.flags = flags;
+    track(request,
+          ucp_am_send_nbx(endpoint, id, header.data(), header.size(), payload.data(), payload.size(), &params));
 }
 
 ucp_request_param_t UcxWorker::parameters(Request& request) {
@@ -93,6 +104,7 @@ void UcxWorker::track(Request& request, ucs_status_ptr_t result) {
         request.finish();
     } else if (UCS_PTR_IS_ERR(result)) {
         network_.report_failure(request.pe(), UCS_PTR_STATUS(result));
+        if (network_.errors_expected) request.finish();
     } else {
         requests_++;
         network_.note_unfinished_work();
@@ -110,6 +122,7 @@ void UcxWorker::complete(void* handle, ucs_status_t status, void* request) {
 }
 
 void UcxWorker::close_endpoints() {
+    is_closed_ = true;
     for (const auto& [pe, endpoint] : endpoints_) {
         auto* request = new Detached(pe);
         const ucp_request_param_t params = parameters(*request);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "common/biased_lock.h"
@@ -75,9 +76,12 @@ public:
     Network& network() const { return network_; }
     ucp_worker_h handle() const { return worker_; }
     std::string address() const;
-    // It leads to the first worker of `pe`.
+    // It leads to the first worker of `pe`. Null once the endpoints are closed.
     ucp_ep_h endpoint(int pe);
     void receive_messages(unsigned id, ucp_am_recv_callback_t handler, void* argument);
+    // The header, like the payload, stays where it is until the request is finished.
+    void send_message(Request& request, ucp_ep_h endpoint, unsigned id, std::string_view header,
+                      std::string_view payload, uint32_t flags);
 
     // An operation starts as `track(request, ucp_..._nbx(..., &parameters))`, with parameters from one of these.
     ucp_request_param_t parameters(Request& request);
@@ -89,7 +93,7 @@ public:
     bool progress() {
         return worker_ != nullptr && !network_.board->job_has_failed && ucp_worker_progress(worker_) != 0;
     }
-    // The closes count as requests.
+    // The closes count as requests. Later messages are dropped: acknowledgements and queries that no PE waits for.
     void close_endpoints();
     void destroy();
 
@@ -103,6 +107,7 @@ private:
     ucp_worker_h worker_ = nullptr;
     std::unordered_map<int, ucp_ep_h> endpoints_;
     size_t requests_ = 0;
+    bool is_closed_ = false;
 };
 
 // A request that nobody waits for, and that frees itself.

@@ -34,6 +34,13 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
 
 
 @pytest.mark.no_sanitizer
+@pytest.mark.parametrize("path", ["sm", "tcp", "native-tcp"])
+def test_nothing_is_sent_once_endpoints_close(path):
+    result = run_apart(build(HERE / "closing.c", "-rdynamic"), pes=3, path=path)
+    assert (result.status, result.out, result.err) == (0, "", ""), result
+
+
+@pytest.mark.no_sanitizer
 @pytest.mark.parametrize("launcher, path", [("oshrun", "direct"), ("oshrun", "tcp"), ("mpirun", "direct")])
 def test_a_users_address_sanitizer_works(launcher, path):
     program = build(HERE / "address_error.c", "-fsanitize=address")
