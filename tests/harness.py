@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,13 +122,16 @@ class Job:
                     found.append(int(pid))
         return found
 
+    def status_within(self, limit: float) -> int | None:
+        try:
+            return self.process.wait(limit * (3 if SANITIZER else 1))
+        except subprocess.TimeoutExpired:
+            return None
+
     def wait(self, limit: float = 30) -> Result:
         """Fails the test if the job outlasts `limit` seconds, leaves a process, or trips a sanitizer."""
         __tracebackhide__ = True
-        try:
-            status = self.process.wait(limit * (3 if SANITIZER else 1))
-        except subprocess.TimeoutExpired:
-            status = None
+        status = self.status_within(limit)
         seconds = time.monotonic() - self._started
         if status is None:
             self._fail(f"still running after {seconds:.0f} s")
@@ -177,9 +181,20 @@ def run(program: Word, *args: Word, pes: int = 2, path: str = "direct", launcher
         stdin: str | bytes | None = None, cwd: Path | None = None) -> Result:
     """Runs a job to its end; see start and Job.wait. With launcher="none" it runs any command."""
     __tracebackhide__ = True
-    with start(program, *args, pes=pes, path=path, launcher=launcher, options=options, env=env, stdin=stdin,
-               cwd=cwd) as job:
+    launch = functools.partial(start, program, *args, pes=pes, path=path, launcher=launcher, options=options, env=env,
+                               stdin=stdin, cwd=cwd)
+    with launch() as job:
+        status = job.status_within(limit)
+        if launcher != "mpirun" or not _mpirun_broke(job, status):
+            return job.wait(0)
+    warnings.warn(f"mpirun itself hung or crashed, so {program} runs once more")
+    with launch() as job:
         return job.wait(limit)
+
+
+def _mpirun_broke(job: Job, status: int | None) -> bool:
+    """After an abort during a fence, Open MPI 4 now and then fails in its own clean-up, whatever the program is."""
+    return job.pids() == [job.process.pid] if status is None else "PMIx_server_finalize" in job.err
 
 
 def build(source: Path | str, *flags: Word, prefix: Path = PREFIX, env: Settings | None = None) -> Path:
@@ -191,8 +206,8 @@ def build(source: Path | str, *flags: Word, prefix: Path = PREFIX, env: Settings
         pytest.skip("built without Fortran")
     if "-static" in flags and (SANITIZER or not LINKS_STATICALLY):
         pytest.skip("this build cannot link fully static programs")
-    warnings = [] if wrapper.name == "oshfort" else ["-Wall", "-Wextra", "-Werror"]
-    command = [str(word) for word in (wrapper, "-O2", "-g", *warnings, f"-I{TESTS}/programs", source, *flags)]
+    warning_flags = [] if wrapper.name == "oshfort" else ["-Wall", "-Wextra", "-Werror"]
+    command = list(map(str, (wrapper, "-O2", "-g", *warning_flags, f"-I{TESTS}/programs", source, *flags)))
 
     inputs = _with_local_includes([source, *(Path(word) for word in map(str, flags) if os.path.isfile(word))])
     if any("static" in word for word in map(str, flags)):

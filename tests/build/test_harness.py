@@ -10,6 +10,12 @@ def test_a_job_that_hangs_fails():
         run("sleep", 60, launcher="none", limit=0.2)
 
 
+def test_a_pe_that_hangs_under_mpirun_gets_no_second_run(recwarn):
+    with pytest.raises(pytest.fail.Exception, match="still running"):
+        run("sleep", 60, launcher="mpirun", limit=3)
+    assert not recwarn
+
+
 def test_a_surviving_process_fails():
     with pytest.raises(pytest.fail.Exception, match="left processes behind"):
         run("sh", "-c", "sleep 60 &", launcher="none")
