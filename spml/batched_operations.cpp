@@ -7,11 +7,6 @@ namespace {
 
 constexpr size_t largest_bulk = gibibyte;
 
-// Up to a few batches' worth goes as whole eager messages, which UCX need not reassemble.
-size_t next_bulk_size(size_t total, size_t done) {
-    return std::min(total - done, total > largest_eager ? largest_bulk : largest_batch);
-}
-
 char* write_strided_head(char* record, RecordKind kind, Address address, size_t block, size_t stride, size_t count) {
     store_bytes(record, Head::of(kind, block, address));
     store_bytes(record + word, stride);
@@ -29,7 +24,7 @@ void BatchedOperations::send_and_await(Link& link) {
 
 void BatchedOperations::put_bulk(int pe, Address dest, const char* source, size_t bytes, Blocking blocking) {
     for (size_t done = 0, size = 0; done < bytes; done += size) {
-        size = next_bulk_size(bytes, done);
+        size = std::min(bytes - done, largest_bulk);
         BulkPut put(pe);
         worker_.lock();
         sender_.bulk_put(pe, dest + done, source + done, size, blocking == Blocking::yes ? &put : nullptr);
@@ -41,7 +36,7 @@ void BatchedOperations::put_bulk(int pe, Address dest, const char* source, size_
 void BatchedOperations::get_bulk(int pe, char* dest, Address source, size_t bytes, Blocking blocking) {
     Ticket last{};
     for (size_t done = 0, size = 0; done < bytes; done += size) {
-        size = next_bulk_size(bytes, done);
+        size = std::min(bytes - done, largest_bulk);
         const std::lock_guard guard(worker_);
         last = sender_.bulk_get(pe, source + done, dest + done, size);
     }

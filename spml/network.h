@@ -16,7 +16,6 @@ struct Network {
     const Directory* directory = nullptr;
     const Board* board = nullptr;
     bool relays = false;
-    bool has_rdma = false;  // anywhere in the job
     // Set once every PE is known to be ending, when a broken connection is no news.
     std::atomic<bool> errors_expected{false};
 

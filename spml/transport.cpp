@@ -22,7 +22,6 @@ Transport::Transport(const Settings& settings, const Machine& machine, const Mem
 
 void Transport::connect(const Directory& directory, const Settings& settings) {
     network_.directory = &directory;
-    network_.has_rdma = directory.job_has(Trait::has_rdma);
     const bool large = directory.size() > most_pes_without_relays;
     network_.relays = settings.relay == BatchMode::on || (settings.relay == BatchMode::automatic && large);
 }
@@ -42,29 +41,20 @@ void Transport::destroy() {
     ucx_.reset();
 }
 
-// Without RDMA, UCX turns to rendezvous at sizes that eager messages carry faster.
-template <class Start>
-void Transfers::start_pieces(int pe, size_t bytes, const Start& start) {
-    const std::lock_guard guard(worker_);
-    const size_t piece = !worker_.network().has_rdma && bytes <= largest_eager ? largest_batch : bytes;
-    for (size_t done = 0; done < bytes; done += piece) {
-        Completion& request = started_.emplace_back(pe);
-        worker_.track(request, start(request, done, std::min(piece, bytes - done)));
-    }
-}
-
 void Transfers::send(int pe, uint64_t tag, const void* data, size_t bytes) {
-    start_pieces(pe, bytes, [&](Request& request, size_t offset, size_t size) {
-        const ucp_request_param_t params = worker_.parameters(request);
-        return ucp_tag_send_nbx(worker_.endpoint(pe), static_cast<const char*>(data) + offset, size, tag, &params);
-    });
+    if (bytes == 0) return;
+    const std::lock_guard guard(worker_);
+    Completion& request = started_.emplace_back(pe);
+    const ucp_request_param_t params = worker_.parameters(request);
+    worker_.track(request, ucp_tag_send_nbx(worker_.endpoint(pe), data, bytes, tag, &params));
 }
 
 void Transfers::receive(int pe, uint64_t tag, void* data, size_t bytes) {
-    start_pieces(pe, bytes, [&](Request& request, size_t offset, size_t size) {
-        const ucp_request_param_t params = worker_.tag_receive_parameters(request);
-        return ucp_tag_recv_nbx(worker_.handle(), static_cast<char*>(data) + offset, size, tag, ~uint64_t{0}, &params);
-    });
+    if (bytes == 0) return;
+    const std::lock_guard guard(worker_);
+    Completion& request = started_.emplace_back(pe);
+    const ucp_request_param_t params = worker_.tag_receive_parameters(request);
+    worker_.track(request, ucp_tag_recv_nbx(worker_.handle(), data, bytes, tag, ~uint64_t{0}, &params));
 }
 
 void Transfers::await() {

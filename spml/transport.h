@@ -53,9 +53,6 @@ public:
     void await();
 
 private:
-    template <class Start>
-    void start_pieces(int pe, size_t bytes, const Start& start);
-
     UcxWorker& worker_;
     std::deque<Completion> started_;
 };

@@ -17,6 +17,7 @@ extern "C" {
 
 #include "common/failure.h"
 #include "common/message.h"
+#include "spml/batch_format.h"
 
 namespace quietus::spml {
 namespace {
@@ -50,10 +51,13 @@ void configure(ucp_config_t* config, const Settings& settings, bool one_machine)
     const bool cpu_atomics =
         settings.atomics == AtomicsMode::cpu || (settings.atomics == AtomicsMode::automatic && one_machine);
     if (cpu_atomics) ucp_config_modify(config, "ATOMIC_MODE", "cpu");
-    // A whole batch goes out in one system call. The sizes must suit each other, so they are set as a pair.
+    // An eager message goes out in one system call, and is not reassembled. The two sizes must suit each other.
     if (getenv("UCX_TCP_TX_SEG_SIZE") == nullptr && getenv("UCX_TCP_RX_SEG_SIZE") == nullptr) {
-        set_default(config, "TCP_TX_SEG_SIZE", "65K");
-        set_default(config, "TCP_RX_SEG_SIZE", "65K");
+        const std::string with_headers = std::to_string(largest_eager + kibibyte);
+        set_default(config, "TCP_TX_SEG_SIZE", with_headers.c_str());
+        set_default(config, "TCP_RX_SEG_SIZE", with_headers.c_str());
+        // Otherwise an early message above 1 KiB is kept in a whole segment, from a pool that grows by 128 at a time.
+        set_default(config, "RX_MPOOL_SIZES", "64,1kb,64kb");
     }
 }
 
