@@ -100,15 +100,9 @@ ucp_request_param_t UcxWorker::tag_receive_parameters(Request& request) {
 
 // UCX may run the callback before the call that starts the operation returns; the count then dips and recovers.
 void UcxWorker::track(Request& request, ucs_status_ptr_t result) {
-    if (result == nullptr) {
-        request.finish();
-    } else if (UCS_PTR_IS_ERR(result)) {
-        network_.report_failure(request.pe(), UCS_PTR_STATUS(result));
-        if (network_.errors_expected) request.finish();
-    } else {
-        requests_++;
-        network_.note_unfinished_work();
-    }
+    if (!UCS_PTR_IS_PTR(result)) return conclude(request, UCS_PTR_STATUS(result));
+    requests_++;
+    network_.note_unfinished_work();
 }
 
 void UcxWorker::complete(void* handle, ucs_status_t status, void* request) {
@@ -116,9 +110,13 @@ void UcxWorker::complete(void* handle, ucs_status_t status, void* request) {
     UcxWorker& worker = *own.worker_;
     ucp_request_free(handle);
     worker.requests_--;
-    if (status != UCS_OK) worker.network_.report_failure(own.pe(), status);
+    worker.conclude(own, status);
+}
+
+void UcxWorker::conclude(Request& request, ucs_status_t status) {
+    if (status != UCS_OK) network_.report_failure(request.pe(), status);
     // In a job that is being aborted, nobody may take a failed transfer for a finished one.
-    if (status == UCS_OK || worker.network_.errors_expected) own.finish();
+    if (status == UCS_OK || network_.errors_expected) request.finish();
 }
 
 void UcxWorker::close_endpoints() {

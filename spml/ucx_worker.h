@@ -100,6 +100,7 @@ public:
 private:
     void turn_away();
     static void complete(void* handle, ucs_status_t status, void* request);
+    void conclude(Request& request, ucs_status_t status);
 
     BiasedLock lock_;
     unsigned open_count_;
