@@ -174,7 +174,7 @@ void BatchSender::send_open(Link& link, bool wants_reply) {
 
 void BatchSender::send(Link& link, Envelope& envelope, Request& request, const void* payload, size_t bytes) {
     // A bulk transfer takes no buffer, and so counts for little.
-    const size_t weight = weight_of_envelope + std::min(bytes + link.reply_size, 4 * largest_batch);
+    const size_t weight = weight_of_envelope + std::min(bytes + link.reply_size, largest_eager);
     link.weight += weight;
     weight_ += weight;
     link.weight_since_asked += weight;
