@@ -36,7 +36,7 @@ constexpr Field presence_field{
 
 template <double Settings::*member, bool may_be_zero>
 constexpr Field seconds_field{
-    may_be_zero ? "seconds, such as 90 or 2.5, or 0 for no limit" : "seconds above 0, such as 90 or 2.5",
+    may_be_zero ? "a time such as 90, 2.5s or 2m, or 0 for no limit" : "a time above 0, such as 90, 2.5s or 2m",
     [](std::string_view text, Settings& settings) {
         const std::optional<double> seconds = parse_seconds(text);
         return (may_be_zero || seconds != 0.0) && assign(settings.*member, seconds);
@@ -142,7 +142,7 @@ std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.
 // The first entry wins, as with getenv.
 std::optional<std::string_view> look_up(const std::vector<std::string_view>& entries, std::string_view name) {
     for (const std::string_view entry : entries) {
-        if (name_of(entry) == name) return entry.substr(name.size() + 1);
+        if (name_of(entry) == name) return unquoted(entry.substr(name.size() + 1));
     }
     return std::nullopt;
 }
@@ -156,14 +156,20 @@ void read_setting(const Setting& setting, const std::vector<std::string_view>& e
     result.error.append(setting.field.forms);
 }
 
+bool is_meant_for_us(std::string_view name) {
+    const std::string upper = upper_case(name);
+    if (upper.starts_with("SHMEM_")) return !belongs_to_another_library(upper);
+    return std::any_of(table.begin(), table.end(), [&](const Setting& setting) { return setting.old_name == upper; });
+}
+
 std::vector<std::string> warn_of_unknown_names(const std::vector<std::string_view>& entries) {
     std::array<std::string_view, table.size()> known;
     std::transform(table.begin(), table.end(), known.begin(), [](const Setting& setting) { return setting.name; });
     std::vector<std::string> warnings;
     for (const std::string_view entry : entries) {
         const std::string_view name = name_of(entry);
-        if (!name.starts_with("SHMEM_") || belongs_to_another_library(name)) continue;
-        if (std::find(known.begin(), known.end(), name) != known.end()) continue;
+        const auto is_named = [&](const Setting& setting) { return name == setting.name || name == setting.old_name; };
+        if (!is_meant_for_us(name) || std::any_of(table.begin(), table.end(), is_named)) continue;
         std::string warning = printable(name) + " is not a setting and is ignored; did you mean ";
         warning.append(nearest_name(name, known)).append("? oshinfo lists them all");
         if (std::find(warnings.begin(), warnings.end(), warning) == warnings.end()) warnings.push_back(warning);
@@ -186,7 +192,7 @@ SettingsResult read_settings(const char* const* environment) {
     std::vector<std::string_view> entries;
     for (; environment != nullptr && *environment != nullptr; ++environment) {
         const std::string_view entry = *environment;
-        const bool ours = entry.starts_with("SHMEM_") || entry.starts_with("SMA_");
+        const bool ours = is_word(entry.substr(0, 6), "shmem_") || is_word(entry.substr(0, 4), "sma_");
         if (ours && entry.find('=') != std::string_view::npos) entries.push_back(entry);
     }
     SettingsResult result;

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/settings_values.h"
+
 namespace quietus {
 namespace {
 
@@ -54,11 +56,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string stem(std::string_view name) {
     constexpr size_t longest = 64;
-    std::string text(name.substr(name.find('_') + 1, longest));
-    for (char& c : text) {
-        if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-    }
-    return text;
+    return upper_case(name.substr(name.find('_') + 1, longest));
 }
 
 bool share_a_word(const std::string& given, const std::string& candidate) {

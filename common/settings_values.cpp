@@ -96,7 +96,35 @@ std::optional<Number> parse_between(std::string_view text, Number lowest, Number
     return value;
 }
 
+struct TimeUnit {
+    std::array<std::string_view, 5> spellings;
+    double milliseconds;
+};
+
+constexpr std::array time_units{
+    TimeUnit{{"ms", "msec", "msecs", "millisecond", "milliseconds"}, 1},
+    TimeUnit{{"s", "sec", "secs", "second", "seconds"}, 1e3},
+    TimeUnit{{"m", "min", "mins", "minute", "minutes"}, 60e3},
+    TimeUnit{{"h", "hr", "hrs", "hour", "hours"}, 3600e3},
+    TimeUnit{{"d", "day", "days"}, 86400e3},
+};
+
 }  // namespace
+
+std::string_view unquoted(std::string_view text) {
+    text = trim(text);
+    const bool quoted =
+        text.size() >= 2 && (text.front() == '"' || text.front() == '\'') && text.back() == text.front();
+    return quoted ? trim(text.substr(1, text.size() - 2)) : text;
+}
+
+std::string upper_case(std::string_view text) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+    }
+    return result;
+}
 
 bool is_word(std::string_view text, std::string_view lower_case_word) {
     text = trim(text);
@@ -118,6 +146,7 @@ std::optional<size_t> parse_size(std::string_view text) {
     text = trim(text);
     std::optional<Decimal> number = take_decimal(text);
     if (!number) return std::nullopt;
+    text = trim(text);
     if (!text.empty()) {  // the specification discards whatever follows the suffix
         const size_t suffix = size_suffixes.find(lower(text.front()));
         if (suffix == std::string_view::npos) return std::nullopt;
@@ -126,7 +155,21 @@ std::optional<size_t> parse_size(std::string_view text) {
     return round_up(*number);
 }
 
-std::optional<double> parse_seconds(std::string_view text) { return parse_between(text, 0.0, 1e9); }
+std::optional<double> parse_seconds(std::string_view text) {
+    constexpr double longest = 1e9;
+    text = trim(text);
+    const size_t digits = text.find_last_of("0123456789.") + 1;
+    const std::string_view suffix = text.substr(digits);
+    const std::optional<double> count = parse_between(text.substr(0, digits), 0.0, longest * 1e3);
+    if (!count) return std::nullopt;
+    const auto bounded = [](double seconds) { return seconds <= longest ? std::optional(seconds) : std::nullopt; };
+    if (suffix.empty()) return bounded(*count);
+    for (const auto& [spellings, milliseconds] : time_units) {
+        const auto matches = [&](std::string_view spelling) { return is_word(suffix, spelling); };
+        if (std::any_of(spellings.begin(), spellings.end(), matches)) return bounded(*count * milliseconds / 1e3);
+    }
+    return std::nullopt;
+}
 
 std::optional<int> parse_integer(std::string_view text, int lowest, int highest) {
     return parse_between(text, lowest, highest);

@@ -52,7 +52,7 @@ TEST(Settings, MalformedAndOverflowingSizesAreRefused) {
                              "-0",
                              "1x",
                              "1,5G",
-                             "1 G",
+                             "1 2G",
                              "1.2.3",
                              "0x10",
                              "1e",
@@ -132,6 +132,47 @@ TEST(Settings, EachValueReachesItsMember) {
     EXPECT_EQ(settings.profile, "My Run.html");
 }
 
+TEST(Settings, TimesTakeUnits) {
+    EXPECT_EQ(parse_seconds("10s"), 10);
+    EXPECT_EQ(parse_seconds("2m"), 120);
+    EXPECT_EQ(parse_seconds("1.5 Min"), 90);
+    EXPECT_EQ(parse_seconds("250ms"), 0.25);
+    EXPECT_EQ(parse_seconds("2H\r"), 7200);
+    EXPECT_EQ(parse_seconds("1d"), 86400);
+    EXPECT_EQ(parse_seconds("1e2"), 100);
+    for (const char* text : {"s", "", "-1s", "1m30s", "1:30", "1,5s", "2 weeks", "1e9m", "1e10", "1e"}) {
+        EXPECT_EQ(parse_seconds(text), std::nullopt) << text;
+    }
+}
+
+TEST(Settings, BlanksQuotesAndCarriageReturnsChangeNothing) {
+    const std::vector<std::pair<std::string, std::string>> values{
+        {"SHMEM_SYMMETRIC_SIZE=", "1 G"}, {"SHMEM_DIRECT=", "heap"},
+        {"SHMEM_MAX_WORKERS=", "3"},      {"SHMEM_CHECK=", "1"},
+        {"SHMEM_TIMEOUT=", "2m"},         {"SHMEM_TRACE=", "my trace"},
+        {"SHMEM_PROFILE=", "run.html"},   {"SHMEM_DEADLOCK=", ""}};
+    const std::vector<std::pair<std::string, std::string>> wrappings{
+        {"", "\r"}, {" ", "\t "}, {"\"", "\""}, {"'", "'\r"}, {" \" ", " \" "}};
+    for (const auto& [name, value] : values) {
+        const std::string clean = name + value;
+        for (const auto& [before, after] : wrappings) {
+            const SettingsResult typed = read({std::string(name).append(before).append(value).append(after)});
+            EXPECT_EQ(typed.error, "");
+            EXPECT_EQ(describe_settings(typed.settings), describe_settings(read({clean}).settings)) << clean;
+        }
+    }
+    EXPECT_EQ(parse_size("1 G"), size_t{1} << 30);
+}
+
+TEST(Settings, ANameInLowerCaseGetsTheWarning) {
+    const SettingsResult result = read({"shmem_check=1", "sma_symmetric_size=1G", "shmem_dir=/opt", "SMA_INFO=1"});
+    EXPECT_FALSE(result.settings.check);
+    ASSERT_EQ(result.warnings.size(), 2);
+    EXPECT_TRUE(
+        result.warnings[0].starts_with("shmem_check is not a setting and is ignored; did you mean SHMEM_CHECK?"));
+    EXPECT_NE(result.warnings[1].find("mean SHMEM_SYMMETRIC_SIZE?"), std::string::npos);
+}
+
 TEST(Settings, TheSpecificationsFlagsTakeAnyValue) {
     EXPECT_TRUE(read({"SHMEM_VERSION=0"}).settings.version);
     EXPECT_TRUE(read({"SHMEM_INFO="}).settings.info);
@@ -160,7 +201,7 @@ TEST(Settings, AMalformedValueIsQuotedWithTheAcceptedForms) {
     for (const std::string entry :
          {"SHMEM_SYMMETRIC_SIZE=", "SMA_SYMMETRIC_SIZE=big", "SHMEM_CHECK=2", "SHMEM_ATOMICS=on", "SHMEM_BATCH=heap",
           "SHMEM_MAX_WORKERS=0", "SHMEM_MAX_WORKERS=63", "SHMEM_MAX_WORKERS=4294967297", "SHMEM_MAX_WORKERS=1.5",
-          "SHMEM_PEER_TIMEOUT=0", "SHMEM_TIMEOUT=-1", "SHMEM_TIMEOUT=nan", "SHMEM_TIMEOUT=inf", "SHMEM_TIMEOUT=5m"}) {
+          "SHMEM_PEER_TIMEOUT=0", "SHMEM_TIMEOUT=-1", "SHMEM_TIMEOUT=nan", "SHMEM_TIMEOUT=inf", "SHMEM_TIMEOUT=5x"}) {
         EXPECT_TRUE(read({entry}).error.starts_with(entry.substr(0, entry.find('=') + 1))) << entry;
     }
 }
