@@ -109,9 +109,10 @@ def test_globals_however_linked(flags, path):
 
 @pytest.mark.no_sanitizer
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the medium code model")
+@pytest.mark.parametrize("model", ["medium", "large"])
 @pytest.mark.parametrize("path", ["direct", "mixed", "tcp"])
-def test_gigabytes_of_globals(path):
-    passes(program("large_bss.c", "-mcmodel=medium"), pes=3, path=path)
+def test_gigabytes_of_globals(path, model):
+    passes(program("large_bss.c", f"-mcmodel={model}"), pes=3, path=path)
 
 
 MIB = 1 << 20
