@@ -27,6 +27,10 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
                 for typename, ctype in types.items():
                     extras[name.replace("longlong", typename)] = (
                         prototype.replace("long long", ctype).replace("_longlong_", f"_{typename}_"))
+    for name, prototype in specified.items():
+        if re.fullmatch("shmem_(ctx_)?int64_atomic_(fetch_)?(and|or|xor)(_nbi)?", name):
+            for typename, ctype in {"int": "int", "long": "long", "longlong": "long long"}.items():
+                extras[name.replace("int64", typename)] = prototype.replace("int64_t", ctype).replace("int64", typename)
     return extras
 
 
