@@ -9,6 +9,10 @@
 
 #include "shmemx.h"
 
+#ifdef QUIETUS_OLD_DIALECT
+#pragma GCC system_header
+#endif
+
 #define QUIETUS_NAME(name) p##name
 #include "quietus/routines.h"
 #undef QUIETUS_NAME

@@ -2,6 +2,12 @@
 #ifndef QUIETUS_SHMEM_H
 #define QUIETUS_SHMEM_H
 
+/* C89 and C++98 lack long long and variadic macros, which compilers allow in a system header and what it includes. */
+#if defined(__cplusplus) ? __cplusplus < 201103L : !defined(__STDC_VERSION__)
+#define QUIETUS_OLD_DIALECT
+#pragma GCC system_header
+#endif
+
 #include "quietus/constants.h"
 #include "quietus/shmem4py.h"
 

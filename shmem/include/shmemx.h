@@ -4,6 +4,10 @@
 
 #include "shmem.h"
 
+#ifdef QUIETUS_OLD_DIALECT
+#pragma GCC system_header
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

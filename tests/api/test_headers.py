@@ -33,6 +33,15 @@ def test_strict_dialects(compiler, dialect):
     check_compiles(compiler, dialect, (HERE / "headers.c").read_text(), "-O1")
 
 
+@pytest.mark.parametrize("dialect", ["c89", "c++98"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_oldest_dialects(compiler, dialect):
+    text = """#include <shmemx.h>
+              #include <pshmem.h>
+              void put(long* cell) { shmem_ctx_long_p(SHMEM_CTX_DEFAULT, cell, 1, 0); }\n"""
+    check_compiles(compiler, dialect, text, "-O2", *(["-Wdeclaration-after-statement"] if dialect == "c89" else []))
+
+
 @pytest.mark.parametrize("compiler, dialect", [("gcc", "c11"), ("gcc", "c++11"), ("clang", "c11"), ("clang", "c++11")])
 def test_a_profiler_may_define_a_routine_that_is_inlined(compiler, dialect):
     text = """#include <shmem.h>
