@@ -1,6 +1,5 @@
 """The driver's own logic. Shell scripts stand in for libraries, as real ones do not hang or crash on demand."""
 import random
-import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from driver.launch import parse_figures
 from driver.rounds import Runner
 from driver.suites import Job, Suite, all_suites
 from driver.targets import LEVEL, MET, MISSED, UNMEASURED, verdicts
+from harness import wait_for
 
 
 def run_script(tmp_path, name, script, rounds=1):
@@ -52,10 +52,8 @@ def test_a_hang_costs_one_row_and_leaves_no_process(tmp_path, capsys):
     table, _ = run_script(tmp_path, "openmpi", script)
     assert table == {"a": {"openmpi": 1}, "b": {}, "c": {"openmpi": 1}}
     assert "silent for 2 s in b" in capsys.readouterr().err
-    child, deadline = int((tmp_path / "child").read_text()), time.monotonic() + 10
-    while is_running(child):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    child = int((tmp_path / "child").read_text())
+    wait_for(lambda: not is_running(child), 10)
 
 
 def test_figures_survive_warnings_and_a_cut_anywhere():

@@ -12,14 +12,17 @@ import tempfile
 import time
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
+import psutil
 import pytest
 
 Word = str | int | Path
 Settings = Mapping[str, Word | None]
+T = TypeVar("T")
 
 TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
@@ -89,6 +92,18 @@ def environment(pes: int = 1, path: str = "direct", env: Settings | None = None)
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 
+def wait_for(condition: Callable[[], T | None], limit: float = 30,
+             explain: Callable[[], str] = lambda: "the condition never held") -> T:
+    """Polls until `condition` gives a true value, and returns that. Fails the test after `limit` seconds."""
+    __tracebackhide__ = True
+    deadline = time.monotonic() + limit
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            pytest.fail(f"after {limit:g} s: {explain()}")
+        time.sleep(0.02)
+    return value
+
+
 class Job:
     """A running command and all its descendants, which are known by a mark in their environment."""
 
@@ -122,6 +137,19 @@ class Job:
                     found.append(int(pid))
         return found
 
+    def wait_for_output(self, pattern: str, stream: str = "out", limit: float = 30) -> re.Match[str]:
+        """Fails the test if the job ends, or `limit` seconds pass, before `pattern` appears on "out" or "err"."""
+        __tracebackhide__ = True
+
+        def search() -> re.Match[str] | None:
+            has_ended = self.process.poll() is not None
+            found = re.search(pattern, getattr(self, stream), re.M)
+            if has_ended and not found:
+                pytest.fail(self._describe(f"ended without printing /{pattern}/"))
+            return found
+
+        return wait_for(search, limit, lambda: self._describe(f"has not printed /{pattern}/"))
+
     def status_within(self, limit: float) -> int | None:
         try:
             return self.process.wait(limit * (3 if SANITIZER else 1))
@@ -134,15 +162,11 @@ class Job:
         status = self.status_within(limit)
         seconds = time.monotonic() - self._started
         if status is None:
-            self._fail(f"still running after {seconds:.0f} s")
+            pytest.fail(self._describe(f"still running after {seconds:.0f} s"))
         assert status is not None
-        deadline = time.monotonic() + 2
-        while survivors := self.pids():
-            if time.monotonic() > deadline:
-                self._fail(f"left processes behind: {survivors}")
-            time.sleep(0.02)
+        wait_for(lambda: not self.pids(), 2, lambda: self._describe(f"left processes behind: {self.pids()}"))
         if SANITIZER and _SANITIZER_REPORT.search(self.err):
-            self._fail("a sanitizer reported an error")
+            pytest.fail(self._describe("a sanitizer reported an error"))
         return Result(128 - status if status < 0 else status, self.out, self.err, seconds)
 
     def close(self) -> None:
@@ -154,9 +178,8 @@ class Job:
         self._out.close()
         self._err.close()
 
-    def _fail(self, reason: str) -> None:
-        __tracebackhide__ = True
-        pytest.fail(f"{' '.join(self._command)}: {reason}\nout: {self.out[-4000:]}\nerr: {self.err[-12000:]}")
+    def _describe(self, fault: str) -> str:
+        return f"{' '.join(self._command)}: {fault}\nout: {self.out[-4000:]}\nerr: {self.err[-12000:]}"
 
 
 def _read(descriptor: int) -> str:
@@ -178,23 +201,41 @@ def start(program: Word, *args: Word, pes: int = 2, path: str = "direct", launch
 
 def run(program: Word, *args: Word, pes: int = 2, path: str = "direct", launcher: str = "oshrun",
         options: Sequence[Word] = (), env: Settings | None = None, limit: float = 30,
-        stdin: str | bytes | None = None, cwd: Path | None = None) -> Result:
-    """Runs a job to its end; see start and Job.wait. With launcher="none" it runs any command."""
+        stdin: str | bytes | None = None, cwd: Path | None = None, aborts: bool = False) -> Result:
+    """Runs a job to its end; see start and Job.wait. With launcher="none" it runs any command.
+
+    `aborts` says that a PE is meant to abort the job. When it does so during a fence, Open MPI 4's mpirun now and then
+    hangs or crashes in its own clean-up, whatever the program is. Only such a job may get a second run.
+    """
     __tracebackhide__ = True
     launch = functools.partial(start, program, *args, pes=pes, path=path, launcher=launcher, options=options, env=env,
                                stdin=stdin, cwd=cwd)
-    with launch() as job:
-        status = job.status_within(limit)
-        if launcher != "mpirun" or not _mpirun_broke(job, status):
-            return job.wait(0)
-    warnings.warn(f"mpirun itself hung or crashed, so {program} runs once more")
+    if aborts and launcher == "mpirun":
+        with launch() as job:
+            if not launcher_broke(job, limit):
+                return job.wait(0)
+        warnings.warn(f"mpirun itself hung or crashed, so {program} runs once more")
     with launch() as job:
         return job.wait(limit)
 
 
-def _mpirun_broke(job: Job, status: int | None) -> bool:
-    """After an abort during a fence, Open MPI 4 now and then fails in its own clean-up, whatever the program is."""
-    return job.pids() == [job.process.pid] if status is None else "PMIx_server_finalize" in job.err
+def launcher_broke(job: Job, limit: float) -> bool:
+    """Whether it crashes in PMIx's clean-up, or still runs after `limit` although every PE was gone in half that."""
+    job.status_within(limit / 2)
+    was_alone = job.process.poll() is None and _is_alone(job)
+    status = job.status_within(limit / 2)
+    if status is None:
+        return was_alone and _is_alone(job)
+    return status in (-signal.SIGSEGV, -signal.SIGABRT) and "PMIx_server_finalize" in job.err
+
+
+def _is_alone(job: Job) -> bool:
+    """A process whose main thread has ended looks like a zombie and shows no environment, but its threads may hang."""
+    for child in psutil.Process(job.process.pid).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.status() != psutil.STATUS_ZOMBIE or child.num_threads() > 1:
+                return False
+    return set(job.pids()) <= {job.process.pid}
 
 
 def build(source: Path | str, *flags: Word, prefix: Path = PREFIX, env: Settings | None = None) -> Path:

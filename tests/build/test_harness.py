@@ -1,8 +1,9 @@
 """The harness must notice what it promises to notice."""
 
+import psutil
 import pytest
 
-from harness import build, run
+from harness import build, launcher_broke, run, start, wait_for
 
 
 def test_a_job_that_hangs_fails():
@@ -12,8 +13,31 @@ def test_a_job_that_hangs_fails():
 
 def test_a_pe_that_hangs_under_mpirun_gets_no_second_run(recwarn):
     with pytest.raises(pytest.fail.Exception, match="still running"):
-        run("sleep", 60, launcher="mpirun", limit=3)
+        run("sleep", 60, launcher="mpirun", limit=3, aborts=True)
     assert not recwarn
+
+
+@pytest.mark.no_sanitizer
+def test_a_launcher_is_blamed_only_when_its_pes_are_long_gone(tmp_path):
+    (tmp_path / "headless.c").write_text("""#include <pthread.h>
+        #include <unistd.h>
+        static void* hang(void* unused) { pause(); return unused; }
+        int main(void) { pthread_t thread; pthread_create(&thread, 0, hang, 0); pthread_exit(0); }""")
+    for pe, is_blamed in [("true", True), ("sleep 1.5", False), (build(tmp_path / "headless.c"), False)]:
+        with start("sh", "-c", f"{pe} & exec sleep 60", launcher="none") as job:
+            children = wait_for(psutil.Process(job.process.pid).children)
+            assert launcher_broke(job, 2) == is_blamed, pe
+            for child in children:
+                child.kill()
+
+
+def test_waiting_fails_at_the_deadline_or_when_the_job_ends():
+    with pytest.raises(pytest.fail.Exception, match="no luck"):
+        wait_for(lambda: False, 0.05, lambda: "no luck")
+    with start("echo", "one", launcher="none") as job:
+        assert job.wait_for_output("o(.)e")[1] == "n"
+        with pytest.raises(pytest.fail.Exception, match="ended without printing"):
+            job.wait_for_output("two")
 
 
 def test_a_surviving_process_fails():

@@ -201,4 +201,5 @@ def check_cases(cases: Sequence[Case], launcher: str, path: str, link: str = "sh
     pes = 1 if launcher == "none" else 4
     programs = {source: build(HERE / source, *LINK_MODES[link], prefix=prefix) for source in {c.source for c in cases}}
     check_endings(applicable(cases, pes, launcher), pes, lambda case: run_apart(
-        programs[case.source], case.name, pes=pes, path=path, launcher=launcher, limit=LIMIT))
+        programs[case.source], case.name, pes=pes, path=path, launcher=launcher, limit=LIMIT,
+        aborts=case.status != 0))

@@ -1,7 +1,5 @@
 """For tests that interrupt lingers.c from outside."""
 
-import re
-import time
 from pathlib import Path
 
 from harness import Job, build
@@ -15,8 +13,4 @@ def lingers() -> Path:
 
 def wait_until_ready(job: Job, pes: int) -> list[int]:
     """Returns each PE's process ID, once all are at their activity."""
-    deadline = time.monotonic() + 60
-    while len(ready := dict(re.findall(r"^ready (\d+) (\d+)\n", job.out, re.M))) < pes:
-        assert job.process.poll() is None and time.monotonic() < deadline, f"not ready: {job.out}{job.err}"
-        time.sleep(0.02)
-    return [int(ready[str(pe)]) for pe in range(pes)]
+    return [int(job.wait_for_output(rf"^ready {pe} (\d+)\n", limit=60)[1]) for pe in range(pes)]

@@ -31,7 +31,7 @@ def run_job(seed: int, programs: dict[tuple[str, str], Path]) -> str:
 
     def check(program: Path) -> str:
         result = run_apart(program, case.name, pes=pes, path=path, launcher=launcher, env={"DELAY_SEED": seed},
-                           limit=TIME_LIMIT)
+                           limit=TIME_LIMIT, aborts=case.status != 0)
         problem = fault(case, result, pes)
         return problem and f"{problem}, got {result!r}"
 

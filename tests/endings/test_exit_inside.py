@@ -29,7 +29,7 @@ def check_traps(places, status, **keywords):
     program = build(HERE / "trapped.c", "-rdynamic")
 
     def check(place):
-        result = run_apart(program, *place, status, pes=3, limit=LIMIT, **keywords)
+        result = run_apart(program, *place, status, pes=3, limit=LIMIT, aborts=True, **keywords)
         if place[1] == "mistake":  # the job was already ending
             right = is_failure(result.status) and "shmem_long_p" in result.err
         elif status == 0:

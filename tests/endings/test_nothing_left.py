@@ -4,13 +4,12 @@ import contextlib
 import os
 import signal
 import subprocess
-import time
 
 import psutil
 import pytest
 
 from ending_cases import HERE
-from harness import LAUNCHERS, Job, build, environment, start
+from harness import LAUNCHERS, Job, build, environment, start, wait_for
 from lingering import lingers, wait_until_ready
 
 PES = 3
@@ -69,10 +68,7 @@ def test_interrupted_job(memory, interruption, path, activity):
     with memory.start(lingers(), activity, path=path) as job:
         pids = wait_until_ready(job, PES)
         interrupt(job, pids)
-        deadline = time.monotonic() + 2
-        while survivors := job.pids():
-            assert time.monotonic() < deadline, f"{survivors} are left: {job.err}"
-            time.sleep(0.02)
+        wait_for(lambda: not job.pids(), 2, lambda: f"{job.pids()} are left: {job.err}")
         result = job.wait()
     assert result.status == status, result
     assert memory.contents() == ""

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import BUILD_DIR, PREFIX, build, run, start
+from harness import BUILD_DIR, PREFIX, build, run, start, wait_for
 
 HERE = Path(__file__).parent
 OSHRUN = PREFIX / "bin/oshrun"
@@ -25,18 +25,13 @@ def job_program():
 def stop(pid):
     """Each thread stops only when it next runs."""
     os.kill(pid, signal.SIGSTOP)
-    deadline = time.monotonic() + 30
-    while any(psutil.Process(thread.id).status() != psutil.STATUS_STOPPED for thread in psutil.Process(pid).threads()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_for(lambda: all(psutil.Process(thread.id).status() == psutil.STATUS_STOPPED
+                         for thread in psutil.Process(pid).threads()))
 
 
 def await_lines(read, count):
-    deadline = time.monotonic() + 30
-    while len(lines := read().splitlines()) < count:
-        assert time.monotonic() < deadline, lines
-        time.sleep(0.02)
-    return lines
+    wait_for(lambda: len(read().splitlines()) >= count, explain=read)
+    return read().splitlines()
 
 
 def test_help_and_version():
@@ -134,9 +129,7 @@ STUBBORN = "trap '' TERM INT; sleep 100 & (setsid sleep 100 &); echo $$ $PPID; w
 def test_nothing_is_left_behind(target, number):
     with start("sh", "-c", STUBBORN, pes=3) as job:
         pe, supervisor = map(int, await_lines(lambda: job.out, 3)[0].split())
-        deadline = time.monotonic() + 10
-        while len(job.pids()) < 3 * 3 + 2:  # in the middle of exec, a process shows no environment
-            assert time.monotonic() < deadline
+        wait_for(lambda: len(job.pids()) >= 3 * 3 + 2)  # in the middle of exec, a process shows no environment
         os.kill({"group": -job.process.pid, "oshrun": job.process.pid, "supervisor": supervisor, "pe": pe}[target],
                 number)
         assert job.wait(2).status == 128 + number

@@ -47,14 +47,6 @@ def run_together(program, names, limit, **options):
         return {name: job.wait(limit) for name, job in jobs.items()}
 
 
-def await_output(job, pattern, stream="out"):
-    deadline = time.monotonic() + 20
-    while not (found := re.search(pattern, getattr(job, stream), re.M)):
-        assert time.monotonic() < deadline and job.process.poll() is None, job.out + job.err
-        time.sleep(0.05)
-    return found
-
-
 @pytest.mark.parametrize("path", [*PATHS, "mixed", "native-tcp"])
 def test_each_wait_is_described(path):
     for name, result in run_together(build("tests/mistakes/deadlocks.c"), DEADLOCKS, 10, pes=4, path=path).items():
@@ -81,7 +73,7 @@ def test_slow_programs_are_not_accused(path):
 @pytest.mark.parametrize("path", PATHS)
 def test_a_stopped_pe_is_not_accused(path):
     with start(build("tests/mistakes/innocent.c"), "stopped_pe", pes=3, path=path) as job:
-        pid = int(await_output(job, r"^1 ready (\d+)")[1])
+        pid = int(job.wait_for_output(r"^1 ready (\d+)")[1])
         time.sleep(1)
         os.kill(pid, signal.SIGSTOP)
         time.sleep(PATIENCE)
@@ -107,10 +99,10 @@ def test_the_setting_turns_it_off():
 @pytest.mark.parametrize("path", PATHS)
 def test_a_signal_shows_where_the_pes_are(path):
     with start(build("tests/mistakes/deadlocks.c"), "one_never_calls", pes=3, path=path) as job:
-        await_output(job, r"(?s)(^\d ready.*){3}")
+        job.wait_for_output(r"(?s)(^\d ready.*){3}")
         time.sleep(1)
         job.process.send_signal(signal.SIGUSR1)
-        await_output(job, r"PE 2: in shmem_barrier_all, waiting for ", "err")
+        job.wait_for_output(r"PE 2: in shmem_barrier_all, waiting for ", "err")
         assert "PE 0: outside the library" in job.err and f"PE 1: {WAITS_FOR_42}" in job.err
         assert job.process.poll() is None
 
