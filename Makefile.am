@@ -102,6 +102,7 @@ include tests/api/Makefile.inc
 include tests/observe/Makefile.inc
 include tests/mistakes/Makefile.inc
 include tests/endings/Makefile.inc
+include tests/extensions/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/fortran/Makefile.inc
 include tests/examples/Makefile.inc

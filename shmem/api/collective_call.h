@@ -15,8 +15,11 @@ inline Group& group_of(shmem_team_t team) { return team_of(team).group; }
 [[gnu::always_inline]] inline Group& group_of(const ActiveSet& set) { return runtime().active_sets.group_of(set); }
 
 template <class Where>
+constexpr Form form_of = std::is_same_v<Where, ActiveSet> ? Form::on_active_set : Form::on_team;
+
+template <class Where>
 constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_mem, size_t bytes = 0) {
-    return {.kind = kind, .on_active_set = std::is_same_v<Where, ActiveSet>, .type = type, .bytes = bytes};
+    return {.kind = kind, .form = form_of<Where>, .type = type, .bytes = bytes};
 }
 
 // Programs pass buffers that are not symmetric, and only SHMEM_CHECK minds. A large one is worth one more look: it must

@@ -1,4 +1,7 @@
 // Collective routines that synchronize or move data.
+#include <numeric>
+#include <vector>
+
 #include "shmem/api/collective_call.h"
 
 using namespace quietus;
@@ -52,7 +55,7 @@ int broadcast(Where where, const Buffers& buffers, int root, Site site) {
     }
     const bool is_root = root == call.group.rank();
     if (is_root) check_collective_buffer(buffers.source, call.bytes);
-    if (!is_root || !call.signature.on_active_set) check_collective_buffer(buffers.dest, call.bytes);
+    if (!is_root || form_of<Where> != Form::on_active_set) check_collective_buffer(buffers.dest, call.bytes);
     call.signature.root = root;
     collectives::broadcast(call.group, call.signature, buffers.dest, buffers.source);
     return 0;
@@ -98,6 +101,37 @@ int alltoalls(Where where, const Buffers& buffers, ptrdiff_t dst, ptrdiff_t sst,
     collectives::alltoall_strided(call.group, call.signature, buffers.dest, buffers.source, size, dest_stride,
                                   source_stride);
     return 0;
+}
+
+// For the trace and the profile, which see a call before its arguments are checked.
+size_t elements_sent(shmem_team_t handle, const size_t* counts) {
+    const Team* team = Call::is_ordinary.load(std::memory_order_relaxed) ? nullptr : Teams::find(handle);
+    return team != nullptr && counts != nullptr ? std::accumulate(counts, counts + team->group.size(), size_t{0}) : 0;
+}
+
+// `buffers.count` is the capacity of `dest`.
+int exchange(shmem_team_t team, const Buffers& buffers, size_t* received, const size_t* counts, Site site) {
+    const size_t element_size = buffers.element_size;
+    const Call call(site, Call::synchronizes, -1, elements_sent(team, counts) * element_size, buffers.dest);
+    require_other_pes(call);
+    Group& group = group_of(team);
+    check_local_buffer(counts, group.size() * sizeof *counts);
+    check_local_buffer(received, group.size() * sizeof *received);
+    std::vector<size_t> sizes(group.size());
+    size_t total = 0;
+    for (size_t rank = 0; rank < sizes.size(); rank++) {
+        sizes[rank] = size_of_array(counts[rank], element_size);
+        total = size_of_array(total + counts[rank], element_size) / element_size;
+    }
+    check_local_buffer(buffers.source, total * element_size);
+    const size_t capacity = size_of_array(buffers.count, element_size);
+    check_collective_buffer(buffers.dest, capacity);
+
+    Signature signature = signature_of<shmem_team_t>(Collective::exchange, buffers.type);
+    signature.root = static_cast<int32_t>(element_size);
+    const bool fits = collectives::exchange(group, signature, buffers.dest, capacity, buffers.source, sizes);
+    std::transform(sizes.begin(), sizes.end(), received, [&](size_t bytes) { return bytes / element_size; });
+    return fits ? 0 : 1;
 }
 
 }  // namespace
@@ -146,8 +180,17 @@ ROUTINE(void, shmem_sync, SET_PARAMETERS, long* pSync) { synchronize<Collective:
         COLLECTIVE(THE_SET, THE_BUFFERS(BITS / 8, of_##BITS), HERE);                                       \
     }
 
-#define TYPED(TYPENAME, TYPE) ON_TEAMS(shmem_##TYPENAME##_, , TYPE, sizeof(TYPE), of_##TYPENAME)
+#define EXTENSIONS(PREFIX, SUFFIX, TYPE, SIZE, TYPE_NAME)                                                  \
+    ROUTINE(int, PREFIX##exchange##SUFFIX, shmem_team_t team, TYPE* dest, size_t nelems, size_t* received, \
+            const TYPE* source, const size_t* counts) {                                                    \
+        return exchange(team, THE_BUFFERS(SIZE, TYPE_NAME), received, counts, HERE);                       \
+    }
+
+#define TYPED(TYPENAME, TYPE)                                          \
+    ON_TEAMS(shmem_##TYPENAME##_, , TYPE, sizeof(TYPE), of_##TYPENAME) \
+    EXTENSIONS(shmemx_##TYPENAME##_, , TYPE, sizeof(TYPE), of_##TYPENAME)
 
 QUIETUS_RMA_TYPES(TYPED)
 ON_TEAMS(shmem_, mem, void, 1, of_mem)
+EXTENSIONS(shmemx_, mem, void, 1, of_mem)
 QUIETUS_COLLECTIVE_SIZES(ON_SETS)

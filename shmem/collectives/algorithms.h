@@ -20,6 +20,10 @@ void alltoall(Group& group, const Signature& signature, void* dest, const void* 
 void alltoall_strided(Group& group, const Signature& signature, void* dest, const void* source, size_t element_size,
                       size_t dest_stride, size_t source_stride);
 
+// `sizes` holds the bytes for each member, and then those from each. False if any member has too little room.
+bool exchange(Group& group, const Signature& signature, void* dest, size_t capacity, const void* source,
+              std::vector<size_t>& sizes);
+
 void reduce_large(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);
 [[gnu::always_inline]] inline void reduce(Group& group, const Signature& signature, void* dest, const void* source,
                                           const Reduction& reduction) {

@@ -8,23 +8,9 @@ namespace {
 // Parts this small are not worth a message each: the leaders carry them, in a logarithmic number of steps.
 constexpr size_t largest_carried_part = 256;
 constexpr size_t largest_carried_total = 64 * mebibyte;
-constexpr int transfers_at_once = 32;
-
-void exchange_pairwise(Group& group, char* dest, const char* source, size_t bytes) {
-    Exchange exchange(group);
-    const auto is_remote = [&](int rank) { return !group.fabric().is_on_own_host(group.members().pe(rank)); };
-    for (int distance = 1; distance < group.size(); distance++) {
-        const int from = (group.rank() - distance + group.size()) % group.size();
-        const int to = (group.rank() + distance) % group.size();
-        if (is_remote(from)) exchange.receive(group.members().pe(from), dest + from * bytes, bytes);
-        if (is_remote(to)) exchange.send(group.members().pe(to), source + to * bytes, bytes);
-        if (distance % transfers_at_once == 0) exchange.await();
-    }
-    exchange.await();
-}
 
 // A block holds what one host's members send to another's, by sender and then by receiver.
-void exchange_through_leaders(Group& group, const Signature& signature, char* dest, const char* source) {
+void alltoall_through_leaders(Group& group, const Signature& signature, char* dest, const char* source) {
     const HostLayout& layout = group.hosts();
     const size_t bytes = signature.bytes;
     const size_t width = layout.largest_host();
@@ -60,11 +46,15 @@ bool leaders_carry(Group& group, size_t bytes) {
     return bytes <= largest_carried_part && width * width * bytes * group.hosts().size() <= largest_carried_total;
 }
 
-void exchange_in_place(Group& group, const Signature& signature, char* dest, const Exposed& source) {
+void alltoall_in_place(Group& group, const Signature& signature, char* dest, const Exposed& source) {
     const size_t bytes = signature.bytes;
     store_bytes(group.outbox(), source.place());
     group.meet(signature);
-    if (group.spans_hosts()) exchange_pairwise(group, dest, source.data(), bytes);
+    if (group.spans_hosts()) {
+        transfer_pairwise(
+            group, [&](int rank) { return std::span<const char>(source.data() + rank * bytes, bytes); },
+            [&](int rank) { return std::span(dest + rank * bytes, bytes); });
+    }
     // Each starts with its own part, so that they do not all read from the same PE at once.
     for (int turn = 0; turn < group.local_size(); turn++) {
         const int index = (group.own_index() + turn) % group.local_size();
@@ -81,7 +71,7 @@ bool later_pes_copy(const Group& group, size_t bytes) {
     return group.fabric().machine().board().oversubscribed && group.can_tell_arrivals() && bytes <= 8 * kibibyte;
 }
 
-void exchange_on_arrival(Group& group, const Signature& signature, void* dest, const Exposed& source) {
+void alltoall_on_arrival(Group& group, const Signature& signature, void* dest, const Exposed& source) {
     struct Offer {
         size_t bytes;
         Place source;
@@ -110,7 +100,7 @@ void alltoall(Group& group, const Signature& signature, void* dest, const void* 
     auto* to = static_cast<char*>(dest);
     if (bytes == 0) return group.meet(signature);
     if (group.spans_hosts() && leaders_carry(group, bytes)) {
-        return exchange_through_leaders(group, signature, to, static_cast<const char*>(source));
+        return alltoall_through_leaders(group, signature, to, static_cast<const char*>(source));
     }
     if (!group.spans_hosts() && total <= Group::inline_capacity) {
         spml::copy(group.outbox(), source, total);
@@ -119,14 +109,14 @@ void alltoall(Group& group, const Signature& signature, void* dest, const void* 
             spml::copy(to + rank * bytes, group.posted(rank) + group.rank() * bytes, bytes);
         return;
     }
-    const auto exchange = [&](const Exposed& parts) {
-        if (later_pes_copy(group, bytes)) return exchange_on_arrival(group, signature, dest, parts);
-        exchange_in_place(group, signature, to, parts);
+    const auto distribute = [&](const Exposed& parts) {
+        if (later_pes_copy(group, bytes)) return alltoall_on_arrival(group, signature, dest, parts);
+        alltoall_in_place(group, signature, to, parts);
     };
-    if (dest != source) return exchange(Exposed(group, source, total, Exposed::Contents::needed));
+    if (dest != source) return distribute(Exposed(group, source, total, Exposed::Contents::needed));
     const Exposed saved(group, total);
     std::memcpy(saved.data(), source, total);
-    exchange(saved);
+    distribute(saved);
 }
 
 void alltoall_strided(Group& group, const Signature& signature, void* dest, const void* source, size_t element_size,

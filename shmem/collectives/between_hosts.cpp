@@ -128,10 +128,10 @@ private:
 
 }  // namespace
 
-void broadcast_between_hosts(Group& group, const Signature& signature, char* buffer) {
+void broadcast_between_hosts(Group& group, const Signature& signature, Delivery delivery, char* buffer) {
     const size_t bytes = signature.bytes;
     const int root_host = group.hosts().host_of(signature.root);
-    if (Group::leaders_can_carry(bytes)) {
+    if (delivery == Delivery::in_meeting) {
         return group.meet_leaders_and_gather(signature, buffer, [&](int host) { return host > root_host ? bytes : 0; });
     }
     Exchange exchange(group);
@@ -145,22 +145,37 @@ void broadcast_between_hosts(Group& group, const Signature& signature, char* buf
     all_gather(exchange, ring, buffer, offset, true);
 }
 
-void gather_between_hosts(Group& group, const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset) {
-    if (Group::leaders_can_carry(offset(group.hosts().size())))
-        return group.meet_leaders_and_gather(signature, buffer, offset);
+void gather_between_hosts(Group& group, const Signature& signature, Delivery delivery, char* buffer,
+                          FunctionRef<size_t(int)> offset) {
+    if (delivery == Delivery::in_meeting) return group.meet_leaders_and_gather(signature, buffer, offset);
     Exchange exchange(group);
     all_gather(exchange, Ring(group, 0), buffer, offset, false);
 }
 
-void reduce_between_hosts(Group& group, const Signature& signature, char* dest, const char* source,
+void reduce_between_hosts(Group& group, const Signature& signature, Delivery delivery, char* dest, const char* source,
                           const Reduction& reduction) {
-    if (Group::leaders_can_carry(reduction.bytes)) {
+    if (delivery == Delivery::in_meeting) {
         std::memmove(dest, source, reduction.bytes);
         return group.meet_leaders_and_fold(signature, reduction, dest);
     }
     for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
         Reducer(group, dest + offset, source + offset, piece).run();
     });
+}
+
+void transfer_pairwise(Group& group, FunctionRef<std::span<const char>(int)> outgoing,
+                       FunctionRef<std::span<char>(int)> incoming) {
+    constexpr int transfers_at_once = 32;
+    Exchange exchange(group);
+    const auto is_remote = [&](int rank) { return !group.fabric().is_on_own_host(group.members().pe(rank)); };
+    for (int distance = 1; distance < group.size(); distance++) {
+        const int from = (group.rank() - distance + group.size()) % group.size();
+        const int to = (group.rank() + distance) % group.size();
+        if (is_remote(from)) exchange.receive(group.members().pe(from), incoming(from).data(), incoming(from).size());
+        if (is_remote(to)) exchange.send(group.members().pe(to), outgoing(to).data(), outgoing(to).size());
+        if (distance % transfers_at_once == 0) exchange.await();
+    }
+    exchange.await();
 }
 
 // Bruck's algorithm: at each step, the blocks whose distance has that bit set move on by it.

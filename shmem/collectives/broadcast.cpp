@@ -43,7 +43,7 @@ bool any(Group& group, const Signature& signature, bool flag) {
 void broadcast(Group& group, const Signature& signature, void* dest, const void* source) {
     const size_t bytes = signature.bytes;
     const bool is_root = group.rank() == signature.root;
-    if (is_root && (signature.on_active_set || dest == source)) dest = nullptr;
+    if (is_root && (signature.form == Form::on_active_set || dest == source)) dest = nullptr;
     if (bytes <= Group::inline_capacity) return broadcast_small(group, signature, dest, source);
 
     // Each host copies from one buffer: the root's source, or its leader's destination.
@@ -52,9 +52,9 @@ void broadcast(Group& group, const Signature& signature, void* dest, const void*
     const Exposed held(group, is_root ? source : dest, holder == group.own_index() ? bytes : 0,
                        is_root ? Exposed::Contents::needed : Exposed::Contents::ignored);
     store_bytes(group.outbox(), held.place());
-    group.begin(signature, bytes);
+    const Delivery delivery = group.begin(signature, bytes);
     char* data = load_bytes<Place>(group.posted(holder)).reach(group, holder);
-    if (group.spans_hosts() && group.is_leader()) broadcast_between_hosts(group, signature, data);
+    if (group.spans_hosts() && group.is_leader()) broadcast_between_hosts(group, signature, delivery, data);
     if (root_index < 0) group.meet_locally();
     if (dest != nullptr && dest != data) spml::copy_part(dest, data, bytes, bytes * group.local_size());
     group.meet_locally();

@@ -52,13 +52,13 @@ void gather_across_hosts(Group& group, const Signature& signature, char* dest, c
     const bool in_order = layout.is_in_rank_order();
     const Exposed gathered(group, in_order ? dest : nullptr, group.is_leader() ? total : 0, Exposed::Contents::ignored);
     store_bytes(group.outbox(), gathered.place());
-    group.begin(signature, total);
+    const Delivery delivery = group.begin(signature, total);
 
     char* data = load_bytes<Place>(group.posted(0)).reach(group, 0);
     spml::copy(data + offsets[layout.start(layout.own_host()) + group.own_index()], source, sizes[group.rank()]);
     group.meet_locally();
     if (group.is_leader())
-        gather_between_hosts(group, signature, data, [&](int host) { return offsets[layout.start(host)]; });
+        gather_between_hosts(group, signature, delivery, data, [&](int host) { return offsets[layout.start(host)]; });
     group.meet_locally();
     if (!in_order) {
         std::vector<size_t> by_rank(sizes.size());

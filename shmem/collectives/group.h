@@ -29,6 +29,9 @@ struct Reduction {
     size_t bytes = 0;
 };
 
+// When the hosts' leaders move a collective's data.
+enum class Delivery : bool { in_meeting, after_meeting };
+
 class Group {
 public:
     struct alignas(line_pair) Slot {
@@ -89,12 +92,11 @@ public:
     // Only the members on this host, within a collective that began with `meet`.
     void meet_locally(const Signature& signature = {Collective::later_step});
     // Begins a collective whose leaders move `bytes` among them. If they can carry that much while they meet, only this
-    // host meets now, and its leader must go on to one of the two functions below.
-    void begin(const Signature& signature, size_t bytes) {
-        if (spans_hosts() && leaders_can_carry(bytes)) return meet_locally(signature);
-        meet(signature);
+    // host meets now, and its leader must go on to one of the functions below.
+    Delivery begin(const Signature& signature, size_t bytes) {
+        if (spans_hosts() && leaders_can_carry(bytes)) return meet_locally(signature), Delivery::in_meeting;
+        return meet(signature), Delivery::after_meeting;
     }
-    static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
     void meet_leaders_and_fold(const Signature& signature, const Reduction& reduction, char* data);
     // Each host has its own part of `buffer`, from `offset(host)` to `offset(host + 1)`, and gets the others'.
     void meet_leaders_and_gather(const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset);
@@ -113,6 +115,7 @@ public:
 
 private:
     static constexpr int fan_in = 8;
+    static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
 
     Slot& slot(int index, uint64_t epoch) const { return slots_[2 * index + (epoch & 1)]; }
     void post(int index, const Signature& signature) {

@@ -19,13 +19,14 @@ public:
           source_(group, source, reduction.bytes, Exposed::Contents::needed),
           dest_(group, dest, reduction.bytes, Exposed::Contents::ignored) {
         store_bytes(group.outbox(), std::array{source_.place(), dest_.place()});
-        group.begin(signature, reduction.bytes);
+        delivery_ = group.begin(signature, reduction.bytes);
     }
 
     // Valid until the next meeting.
     const char* source(int index) const { return load_bytes<Place>(group_.posted(index)).reach(group_, index); }
     char* dest(int index) const { return load_bytes<Place>(group_.posted(index) + sizeof(Place)).reach(group_, index); }
     const Exposed& own_dest() const { return dest_; }
+    Delivery delivery() const { return delivery_; }
 
     // Calls `visit(offset, bytes, count)` for each stretch of this member's slice.
     template <class Visit>
@@ -44,6 +45,7 @@ private:
     const Reduction& reduction_;
     Exposed source_;
     Exposed dest_;
+    Delivery delivery_{};
 };
 
 // Folds this member's slice into the first `receivers` destinations.
@@ -128,7 +130,8 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
     const char* host_result = group.local_size() == 1 ? buffers.source(0) : leaders_dest;
     if (group.local_size() > 1) fold_slice(group, buffers, reduction.fold, 1);
     group.meet_locally();
-    if (group.is_leader()) reduce_between_hosts(group, signature, leaders_dest, host_result, reduction);
+    if (group.is_leader())
+        reduce_between_hosts(group, signature, buffers.delivery(), leaders_dest, host_result, reduction);
     group.meet_locally();
     if (dest != leaders_dest) std::memcpy(dest, leaders_dest, reduction.bytes);
     group.meet_locally();

@@ -18,15 +18,20 @@ const char* spell(const Names& names, Enum value) {
     return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "?";
 }
 
-std::string typed_name(const Signature& call, const char* stem) {
-    const char* type = spell(type_names, call.type);
-    return call.type <= TypeName::of_64 ? formatted("shmem_%s%s", stem, type) : formatted("shmem_%s_%s", type, stem);
+std::string typed_name(const Signature& call, const std::string& stem) {
+    const std::string type = spell(type_names, call.type);
+    const std::string name = call.type <= TypeName::of_64 ? stem + type : type + "_" + stem;
+    if (call.form == Form::nonblocking) return "shmemx_" + name + "_nb";
+    return (call.kind == Collective::exchange ? "shmemx_" : "shmem_") + name;
 }
 
 std::string name_of(const Signature& call) {
+    const bool on_active_set = call.form == Form::on_active_set;
     switch (call.kind) {
-        case Collective::barrier: return call.on_active_set ? "shmem_barrier" : "shmem_barrier_all";
-        case Collective::sync: return call.on_active_set ? "shmem_sync" : "shmem_sync_all or shmem_team_sync";
+        case Collective::barrier: return on_active_set ? "shmem_barrier" : "shmem_barrier_all";
+        case Collective::sync:
+            if (call.form == Form::nonblocking) return "shmemx_sync_nb";
+            return on_active_set ? "shmem_sync" : "shmem_sync_all or shmem_team_sync";
         case Collective::finalize: return "shmem_finalize";
         case Collective::allocate: return "shmem_malloc or another allocation";
         case Collective::reallocate: return "shmem_realloc";
@@ -37,12 +42,12 @@ std::string name_of(const Signature& call) {
         case Collective::fcollect: return typed_name(call, "fcollect");
         case Collective::alltoall: return typed_name(call, "alltoall");
         case Collective::alltoalls: return typed_name(call, "alltoalls");
+        case Collective::exchange: return typed_name(call, "exchange");
         case Collective::inscan: return typed_name(call, "sum_inscan");
         case Collective::exscan: return typed_name(call, "sum_exscan");
         case Collective::reduce:
             if (call.op == ReduceOp::none) return "a reduction";
-            return formatted("shmem_%s_%s_%s", spell(type_names, call.type), spell(op_names, call.op),
-                             call.on_active_set ? "to_all" : "reduce");
+            return typed_name(call, std::string(spell(op_names, call.op)) + (on_active_set ? "_to_all" : "_reduce"));
         default: return "another collective";
     }
 }
@@ -56,6 +61,9 @@ std::string name_of(const Signature& call) {
                 own.bytes, pe, theirs.bytes);
         case Collective::split:
             fail("PE %d passes other arguments than this PE; all PEs of the parent team must pass the same", pe);
+        case Collective::exchange:
+            fail("PE %d calls %s, whose elements have another size; all PEs must call the same routine", pe,
+                 name_of(theirs).c_str());
         case Collective::allocate:
         case Collective::reallocate:
             if (own.bytes != theirs.bytes) {
@@ -79,7 +87,7 @@ std::string name_of(const Signature& call) {
 }  // namespace
 
 void require_same_collective(const Signature& own, const Signature& theirs, int their_pe, bool strict) {
-    if (own.kind != theirs.kind || own.on_active_set != theirs.on_active_set) {
+    if (own.kind != theirs.kind || own.form != theirs.form) {
         fail("PE %d is in a different collective, %s; all PEs must call the same collectives in the same order",
              their_pe, name_of(theirs).c_str());
     }

@@ -27,7 +27,10 @@ enum class Collective : uint8_t {
     reduce,
     inscan,
     exscan,
+    exchange,
 };
+
+enum class Form : uint8_t { on_team, on_active_set, nonblocking };
 
 enum class TypeName : uint8_t {
     of_mem,
@@ -42,7 +45,7 @@ enum class ReduceOp : uint8_t { none, bit_and, bit_or, bit_xor, max, min, sum, p
 
 struct Signature {
     Collective kind;
-    bool on_active_set = false;
+    Form form = Form::on_team;
     TypeName type = TypeName::of_mem;
     ReduceOp op = ReduceOp::none;
     int32_t root = 0;    // or a digest of further arguments

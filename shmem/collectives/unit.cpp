@@ -3,6 +3,7 @@
 #include "shmem/collectives/alltoall.cpp"
 #include "shmem/collectives/between_hosts.cpp"
 #include "shmem/collectives/broadcast.cpp"
+#include "shmem/collectives/exchange.cpp"
 #include "shmem/collectives/exposed.cpp"
 #include "shmem/collectives/fold.cpp"
 #include "shmem/collectives/gather.cpp"

@@ -6,6 +6,10 @@ shmemmpp_HEADERS = shmem/include/mpp/pshmem.h shmem/include/mpp/shmem.h shmem/in
 shmemparts_HEADERS = \
 	shmem/include/quietus/compiler.h \
 	shmem/include/quietus/constants.h \
+	shmem/include/quietus/extension_families.h \
+	shmem/include/quietus/extension_generics.h \
+	shmem/include/quietus/extension_overloads.h \
+	shmem/include/quietus/extensions.h \
 	shmem/include/quietus/families.h \
 	shmem/include/quietus/generics.h \
 	shmem/include/quietus/inline.h \

@@ -14,6 +14,7 @@
 #endif
 
 #define QUIETUS_NAME(name) p##name
+#include "quietus/extensions.h"
 #include "quietus/routines.h"
 #undef QUIETUS_NAME
 

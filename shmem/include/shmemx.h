@@ -8,6 +8,16 @@
 #pragma GCC system_header
 #endif
 
+#define QUIETUS_NAME(name) name
+#include "quietus/extensions.h"
+#undef QUIETUS_NAME
+
+#ifdef QUIETUS_OVERLOADS_H
+#include "quietus/extension_overloads.h"
+#elif defined(QUIETUS_GENERICS_H)
+#include "quietus/extension_generics.h"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

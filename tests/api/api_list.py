@@ -34,8 +34,20 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
     return extras
 
 
+def _extensions(specified: dict[str, str]) -> dict[str, str]:
+    """Each typed extension exists for the types of a specified routine, and is derived from its prototype."""
+    prototypes = []
+    for name, prototype in specified.items():
+        if re.fullmatch(r"shmem_(\w+_fcollect|fcollectmem)", name):
+            prototypes.append(re.sub(r"fcollect(.*dest,)(.*source,).*",
+                                     r"exchange\1 size_t capacity, size_t *received,\2 const size_t *counts);",
+                                     prototype))
+    renamed = [re.sub(r"shmem_(\w+\()", r"shmemx_\1", prototype) for prototype in prototypes]
+    return {re.findall(r"(\w+)\(", prototype)[0]: prototype for prototype in renamed}
+
+
 SPECIFIED = _specified()
-PROTOTYPES = SPECIFIED | _extras(SPECIFIED)
+PROTOTYPES = SPECIFIED | _extras(SPECIFIED) | _extensions(SPECIFIED)
 NAMES = set(PROTOTYPES)
 TWINS = {"p" + name for name in NAMES}
 

@@ -6,7 +6,7 @@
 enum { MOST_PES = 8 };
 
 // Both number the PEs backwards.
-static shmem_team_t team;
+__attribute__((unused)) static shmem_team_t team;
 static shmem_ctx_t ctx;
 
 // Generics expand the table too, and a macro cannot expand inside itself: BODY waits until the list is done.
