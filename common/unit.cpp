@@ -8,6 +8,7 @@
 #include "common/gate.cpp"
 #include "common/interfaces.cpp"
 #include "common/launch/connect.cpp"
+#include "common/launch/foreign_mpi.cpp"
 #include "common/launch/pmi_client.cpp"
 #include "common/launch/pmi_line.cpp"
 #include "common/launch/pmi_socket.cpp"

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/control_channel.h"
 #include "common/failure.h"
+#include "common/launch/foreign_mpi.h"
 #include "common/message.h"
 #include "common/resources.h"
 #include "config.h"
@@ -35,6 +36,8 @@ ProcessManager& connect() {
 void report_settings(const SettingsResult& read, bool speaks) {
     if (speaks) {
         for (const std::string& warning : read.warnings) warn("%s", warning.c_str());
+        const std::string foreign_mpi = warning_of_foreign_mpi(*failure_context().manager.load());
+        if (!foreign_mpi.empty()) warn("%s", foreign_mpi.c_str());
     }
     if (!read.error.empty()) fail("%s", read.error.c_str());
     if (!speaks || !(read.settings.version || read.settings.info)) return;

@@ -1,0 +1,13 @@
+// An MPI that does not speak its launcher's protocol starts each process as a job of one, and says nothing.
+#pragma once
+
+#include <string>
+
+#include "common/process_manager.h"
+
+namespace quietus {
+
+// A warning if the program is linked with such an MPI, or nothing.
+std::string warning_of_foreign_mpi(const ProcessManager& manager);
+
+}  // namespace quietus
