@@ -7,7 +7,7 @@ TEST_MARKERS = not slow
 
 EXTRA_PROGRAMS += unit_tests
 nodist_EXTRA_unit_tests_SOURCES = link_tests_as_cxx.cpp
-unit_tests_LDADD = libcore.la libcommon.la $(GTEST_LIBS)
+unit_tests_LDADD = libcore.la libcommon.la $(GTEST_LIBS) $(HWLOC_LIBS)
 
 # A run that names only other directories need not wait for the unit tests to compile.
 selected_tests = $(filter tests/% bench%,$(TESTS_ARGS))

@@ -1,4 +1,5 @@
-unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/pmi_test.cpp tools/oshrun/logic_unit.cpp
+unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/placement_test.cpp tests/launcher/pmi_test.cpp \
+    tools/oshrun/logic_unit.cpp
 
 check_PROGRAMS += manager_probe
 manager_probe_SOURCES = tests/launcher/manager_probe.cpp
@@ -6,7 +7,8 @@ manager_probe_LDADD = libcommon.la
 
 FUZZ_PMI_SECONDS = $(or $(FUZZ_SECONDS),60)
 fuzz_pmi_sources = $(addprefix $(srcdir)/, \
-    tests/launcher/fuzz_pmi.cpp common/launch/pmi_line.cpp tools/oshrun/pmi_server.cpp tools/oshrun/options.cpp)
+    tests/launcher/fuzz_pmi.cpp common/launch/pmi_line.cpp common/settings_values.cpp tools/oshrun/pmi_server.cpp \
+    tools/oshrun/options.cpp tools/oshrun/placement_options.cpp)
 
 fuzz-pmi:
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined \
@@ -28,6 +30,8 @@ EXTRA_DIST += \
     tests/launcher/mpi_sum.c \
     tests/launcher/test_clients.py \
     tests/launcher/test_handover.py \
+    tests/launcher/test_job_scripts.py \
     tests/launcher/test_oshrun.py \
     tests/launcher/test_oshrun_output.py \
+    tests/launcher/test_placement.py \
     tests/launcher/with-slurm.sh

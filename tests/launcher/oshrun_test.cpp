@@ -39,15 +39,15 @@ TEST(OshrunOptions, EverySpellingMeansTheSame) {
         Words arguments = count;
         arguments.insert(arguments.end(), {"-x", "A=b=c", "-x", "D", "--bind-to=none", "--timeout", "1.5m", "p", "-n"});
         const Options options = parse_options(arguments);
-        EXPECT_EQ(options.pes, 4);
+        EXPECT_EQ(options.pes(), 4);
         ASSERT_EQ(options.exports.size(), 2U);
         EXPECT_EQ(options.exports[0].value, "b=c");
         EXPECT_EQ(options.exports[1].value, std::nullopt);
-        EXPECT_EQ(options.binding, Binding::none);
+        EXPECT_EQ(options.placement.bind_to, Level::host);
         EXPECT_EQ(options.timeout, 90);
-        EXPECT_EQ(options.command, (Words{"p", "-n"}));
+        EXPECT_EQ(options.programs.at(0).command, (Words{"p", "-n"}));
     }
-    EXPECT_EQ(parse_options({"--", "-odd"}).command, Words{"-odd"});
+    EXPECT_EQ(parse_options({"--", "-odd"}).programs.at(0).command, Words{"-odd"});
     EXPECT_EQ(parse_options({"--timeout", "0", "p"}).timeout, std::nullopt);
 }
 
@@ -57,10 +57,15 @@ TEST(OshrunOptions, ABadValueIsNamed) {
                                                {"-n", "2x"},
                                                {"-n", "99999999999"},
                                                {"-x", "=1"},
-                                               {"--bind-to", "socket"},
+                                               {"--bind-to", "rack"},
+                                               {"--bind-to", "numa:2"},
+                                               {"--map-by", "ppr:0:socket"},
+                                               {"--map-by", "core:PE=x"},
+                                               {"-c", "0"},
+                                               {"-genv", "A-B"},
                                                {"--timeout", "nan"},
                                                {"--timeout", "-1"},
-                                               {"--timeout", "5 days"},
+                                               {"--timeout", "5 weeks"},
                                                {"--profile", "./program"},
                                                {"--launcher", "ssh"}}) {
         const std::string message = refusal([&] { parse_options({bad[0], bad[1], "p"}); });
@@ -69,9 +74,26 @@ TEST(OshrunOptions, ABadValueIsNamed) {
     EXPECT_EQ(refusal([] { parse_options({"-n"}); }), "-n needs a value");
 }
 
+TEST(OshrunOptions, AColonBeginsAProgramOnlyBeforeACount) {
+    const Options two = parse_options({"-x", "A=1", "-n", "1", "a", "x", ":", "-x", "B=2", "-np", "2", "b"});
+    ASSERT_EQ(two.programs.size(), 2U);
+    EXPECT_EQ(two.pes(), 3);
+    EXPECT_EQ(two.programs[0].command, (Words{"a", "x"}));
+    EXPECT_EQ(two.exports.size(), 1U);
+    EXPECT_EQ(two.programs[1].exports.at(0).name, "B");
+    for (const Words& one : std::vector<Words>{
+             {"cut", "-d", ":", "-f", "2"}, {"sort", "-t", ":", "-n", "a", "b"}, {"tr", ":", "x"}, {"p", ":"}}) {
+        EXPECT_EQ(parse_options(one).programs.back().command, one);
+    }
+    EXPECT_EQ(parse_options({"--", "a", ":", "-n", "2", "b"}).programs.size(), 1U);
+    EXPECT_EQ(refusal([] { parse_options({"a", ":", "-n", "2", "b"}); }), "each of several programs needs its own -n");
+    EXPECT_EQ(refusal([] { parse_options({"-n", "1", "a", ":", "-n", "2"}); }), "no program to run; see oshrun --help");
+    EXPECT_TRUE(refusal([] { parse_options({"-n1", "a", ":", "-n2", "-H", "h", "b"}); }).starts_with("'-H' cannot"));
+}
+
 TEST(OshrunOptions, AnyArgumentsAreTakenOrRefusedInOneLine) {
-    const Words vocabulary{"-n", "-np", "-x",  "--timeout", "--host", "--", "-",
-                           "",   "3",   "A=1", "-n=",       "-\n",    "p",  "1s"};
+    const Words vocabulary{"-n",  "-np", "-x",  "--timeout", "--host", "--", "-",     "",         "3",
+                           "A=1", "-n=", "-\n", "p",         "1s",     ":",  "-genv", "--map-by", "ppr:3"};
     std::mt19937 random(3);
     int taken = 0;
     for (int round = 0; round < 2000; round++) {
@@ -79,9 +101,10 @@ TEST(OshrunOptions, AnyArgumentsAreTakenOrRefusedInOneLine) {
         for (std::string& word : arguments) word = pick(random, vocabulary);
         refusal([&] {
             const Options options = parse_options(arguments);
-            ASSERT_FALSE(options.command.empty());
-            ASSERT_TRUE(std::equal(options.command.rbegin(), options.command.rend(), arguments.rbegin()));
-            ASSERT_GE(options.pes.value_or(1), 1);
+            const Words& command = options.programs.back().command;
+            ASSERT_FALSE(command.empty());
+            ASSERT_TRUE(std::equal(command.rbegin(), command.rend(), arguments.rbegin()));
+            ASSERT_GE(options.pes().value_or(1), 1);
             taken++;
         });
     }
@@ -142,6 +165,8 @@ TEST(HostFile, PlacementFillsSlotsInOrder) {
     EXPECT_EQ(list.place(1), (Hosts{{"a", 1}}));
     EXPECT_EQ(list.place(4), (Hosts{{"a", 2}, {"b", 1}, {"c", 1}}));
     EXPECT_EQ(list.place(15), (Hosts{{"a", 6}, {"b", 3}, {"c", 6}}));
+    EXPECT_EQ(list.deal(7), (Hosts{{"a", 1}, {"b", 1}, {"c", 1}, {"a", 1}, {"c", 1}, {"c", 1}, {"a", 1}}));
+    EXPECT_EQ(each_once(list.deal(5)), (Hosts{{"a", 2}, {"b", 1}, {"c", 2}}));
 }
 
 TEST(LineMerger, KeepsLinesOfAnyLengthWholeAndInOrder) {

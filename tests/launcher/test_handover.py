@@ -110,3 +110,53 @@ def test_srun_gets_the_options(tmp_path):
 
 def test_a_task_of_srun_stays_on_its_host(tmp_path):
     assert shown(tmp_path, ["srun"], "-n", 2, env={**ALLOCATION, "SLURM_STEP_ID": 0})[:4] == "2 on this host,".split()
+
+
+@pytest.mark.parametrize("launcher", ["hydra", "mpirun"])
+def test_several_programs_are_carried_over(launcher, remote_shell, tmp_path):
+    show = ["sh", "-c", 'echo "$0 $REACHED $A,$B $(pwd)"']
+    result = run(OSHRUN, "--launcher", launcher, "-H", HOSTS, "-genv", "A", "a", "-n", 1, *show, "first", ":",
+                 "-n", 2, "-x", "B=b", "-wdir", "/usr", *show, "second",
+                 launcher="none", env=remote_shell, cwd=tmp_path)
+    assert (result.status, sorted(result.out.splitlines())) == (0, [
+        f"first 127.0.0.2 a, {tmp_path}", "second 127.0.0.2 a,b /usr", "second 127.0.0.3 a,b /usr"]), result
+
+
+@pytest.mark.parametrize("launcher", ["hydra", "mpirun"])
+@pytest.mark.parametrize("options, hosts", [(["-ppn", 2], "2233"), (["-n", 3, "--map-by", "node"], "232")])
+def test_the_order_of_hosts_and_tags_are_carried_over(launcher, options, hosts, remote_shell):
+    result = run(OSHRUN, "--launcher", launcher, "-H", HOSTS, "--tag-output", *options, "printenv", "REACHED",
+                 launcher="none", env=remote_shell)
+    lines = sorted(result.out.splitlines())
+    assert result.status == 0 and "".join(line[-1] for line in lines) == hosts and lines[0][0] == "[", result
+
+
+@pytest.mark.parametrize("launcher", ["hydra", "mpirun"])
+@pytest.mark.parametrize("options", [
+    ["-x", "OMP_NUM_THREADS=2"], ["--map-by", "ppr:1:socket:PE=2"], ["--bind-to", "socket"]])
+def test_several_cores_are_carried_over(launcher, options, remote_shell):
+    if len(os.sched_getaffinity(0)) != os.cpu_count() or len(run(OSHRUN, "echo", launcher="none").out) < 2:
+        pytest.skip("needs two cores, and all of the machine")
+    remote_shell.update(OMPI_MCA_rtc=None, OMP_NUM_THREADS=None)
+    result = run("env", "-u", "OMP_NUM_THREADS", "nproc", pes=1, env=remote_shell,
+                 options=["--launcher", launcher, "--report-bindings", *options, "-H", "127.0.0.2"])
+    [count] = filter(str.isdigit, result.out.splitlines())
+    assert result.status == 0 and int(count) >= 2, result
+    assert "bind" in (result.out + result.err).replace("bound", "bind"), result
+
+
+def test_srun_gets_the_placement(tmp_path):
+    env = {**ALLOCATION, "OMP_NUM_THREADS": 2, "SLURM_JOB_NUM_NODES": 3}
+    words = shown(tmp_path, ["srun"], "-n", 4, "-ppn", 2, "--bind-to", "numa", "--report-bindings", "--tag-output",
+                  "-wdir", "/usr", env=env)
+    assert {"--cpus-per-task=2", "--ntasks-per-node=2", "--nodes=2", "--cpu-bind=verbose,ldoms", "--label",
+            "--chdir=/usr"} <= set(words)
+    assert "--cpus-per-task=2" not in shown(tmp_path, [], "-n", 6, env=env)
+
+
+def test_each_task_of_srun_picks_its_program(tmp_path):
+    words = shown(tmp_path, ["srun"], "-n", 1, "/bin/echo", "$(one) 'a'", ":", "-n", 2, "-x", "B=$b; c",
+                  "-wdir", "/usr", "/bin/sh", "-c", 'echo "$B $PWD"', env=ALLOCATION)
+    assert "--ntasks=3" in words
+    outputs = [run(*words[-3:], launcher="none", env={"SLURM_PROCID": task}).out for task in range(3)]
+    assert outputs == ["$(one) 'a'\n", "$b; c /usr\n", "$b; c /usr\n"]

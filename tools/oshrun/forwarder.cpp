@@ -21,8 +21,19 @@ std::string own_line(const std::string& sentence) { return "oshrun: " + sentence
 Forwarder::Source::Source(Forwarder& owner, size_t index, OutputPipe pipe)
     : pe(pipe.pe),
       is_stderr(pipe.is_stderr),
+      tag(std::move(pipe.tag)),
       channel(owner.loop_, std::move(pipe.fd), [&owner, index] { owner.read_from(index); }) {
     fcntl(channel.fd(), F_SETFL, O_NONBLOCK);
+}
+
+std::string Forwarder::Source::tagged(std::string_view bytes) {
+    std::string text;
+    for (const char c : bytes) {
+        if (!in_mid_line) text += tag;
+        text += c;
+        in_mid_line = c != '\n';
+    }
+    return text;
 }
 
 Forwarder::Forwarder(int destination, std::vector<OutputPipe> pipes, int done)
@@ -77,11 +88,9 @@ size_t Forwarder::read_from(size_t index) {
     }
 
     const std::string_view bytes(block_.data(), static_cast<size_t>(count));
-    if (source.is_stderr) {
-        merger_.feed(index, repeats_.filter(source.pe, bytes));
-    } else {
-        merger_.feed(index, bytes);
-    }
+    const std::string filtered = source.is_stderr ? repeats_.filter(source.pe, bytes) : "";
+    const std::string_view kept = source.is_stderr ? filtered : bytes;
+    merger_.feed(index, source.tag.empty() ? kept : std::string_view(source.tagged(kept)));
     // Only PE 0 has input to ask for, and a full stdio buffer ends in mid-line by chance.
     source.may_be_prompt = is_terminal_ || (source.pe == 0 && bytes.size() % stdio_buffer != 0);
     if (bytes.find('\n') != std::string_view::npos) source.line_is_stale = false;

@@ -20,6 +20,7 @@ namespace quietus::oshrun {
 struct OutputPipe {
     int pe;
     bool is_stderr;
+    std::string tag;  // begins each line
     Descriptor fd;
 };
 
@@ -43,9 +44,13 @@ private:
     struct Source {
         Source(Forwarder& owner, size_t index, OutputPipe pipe);
 
+        std::string tagged(std::string_view bytes);
+
         int pe;
         bool is_stderr;
+        std::string tag;
         Channel channel;
+        bool in_mid_line = false;
         bool may_be_prompt = false;
         bool line_is_stale = false;
     };

@@ -180,6 +180,35 @@ std::vector<Host> HostList::place(int pes) const {
     return placed;
 }
 
+std::vector<Host> HostList::deal(int pes) const {
+    std::vector<Host> dealt;
+    for (int round = 0; slots_ > 0 && std::ssize(dealt) < pes;
+         round = std::ssize(dealt) % slots_ == 0 ? 0 : round + 1) {
+        for (const Host& host : hosts_) {
+            if (round < host.slots && std::ssize(dealt) < pes) dealt.push_back({host.name, 1});
+        }
+    }
+    return dealt;
+}
+
+void HostList::give_each(int slots) {
+    if (std::ssize(hosts_) * slots > max_pes)
+        throw Error("more than " + std::to_string(max_pes) + " slots in all", status_usage);
+    for (Host& host : hosts_) host.slots = slots;
+    slots_ = static_cast<int>(hosts_.size()) * slots;
+}
+
+std::vector<Host> each_once(const std::vector<Host>& hosts) {
+    std::vector<Host> merged;
+    std::unordered_map<std::string, size_t> index;
+    for (const Host& host : hosts) {
+        const auto [known, is_new] = index.emplace(host.name, merged.size());
+        if (is_new) merged.push_back({host.name, 0});
+        merged[known->second].slots += host.slots;
+    }
+    return merged;
+}
+
 bool is_this_host(const std::string& name) {
     std::array<char, HOST_NAME_MAX + 1> buffer{};
     gethostname(buffer.data(), buffer.size() - 1);

@@ -23,12 +23,16 @@ public:
     // `origin` names the text in messages.
     void add_lines(std::string_view text, const std::string& origin);
 
+    void give_each(int slots);
+
     const std::vector<Host>& hosts() const { return hosts_; }
     int slots() const { return slots_; }
 
     // The hosts that get PEs, with the number of them in place of the slots. Slots are filled in order, and all of
     // them again as often as it takes.
     std::vector<Host> place(int pes) const;
+    // The host of each PE when the hosts take turns, each for as long as it has slots.
+    std::vector<Host> deal(int pes) const;
 
 private:
     void add_entry(std::string_view entry, const std::string& origin);
@@ -37,6 +41,9 @@ private:
     std::unordered_map<std::string, size_t> index_;
     int slots_ = 0;
 };
+
+// In the order of their first mention, with the slots of all mentions.
+std::vector<Host> each_once(const std::vector<Host>& hosts);
 
 bool is_this_host(const std::string& name);
 

@@ -24,6 +24,12 @@ bool same_file(int one, int other) {
     return fstat(one, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+// Each option gives the tags of the launcher that it comes from, which scripts may parse.
+std::string tag_of(OutputTags tags, int pe, const char* stream) {
+    if (tags == OutputTags::open_mpi) return "[1," + std::to_string(pe) + "]<" + stream + ">:";
+    return tags == OutputTags::hydra ? '[' + std::to_string(pe) + "] " : "";
+}
+
 }  // namespace
 
 Job::Job(const JobPlan& plan, const SignalSetup& signals)
@@ -46,9 +52,10 @@ Job::Job(const JobPlan& plan, const SignalSetup& signals)
     std::vector<OutputPipe> err;
     for (int pe = 0; pe < plan.pes; pe++) {
         Spawned spawned = spawner_.spawn(pe);
+        server_.set_program(pe, plan.program_of(pe));
         pes_.emplace_back(*this, pe, spawned);
-        out.push_back({pe, false, std::move(spawned.out)});
-        err.push_back({pe, true, std::move(spawned.err)});
+        out.push_back({pe, false, tag_of(plan.tags, pe, "stdout"), std::move(spawned.out)});
+        err.push_back({pe, true, tag_of(plan.tags, pe, "stderr"), std::move(spawned.err)});
     }
     start_forwarders(std::move(out), std::move(err));
     if (plan.timeout) limit_timer_.start(*plan.timeout);

@@ -3,5 +3,8 @@
 #include "tools/oshrun/line_merger.cpp"
 #include "tools/oshrun/options.cpp"
 #include "tools/oshrun/pe_groups.cpp"
+#include "tools/oshrun/placement.cpp"
+#include "tools/oshrun/placement_options.cpp"
 #include "tools/oshrun/pmi_server.cpp"
+#include "tools/oshrun/topology.cpp"
 #include "tools/oshrun/verdict.cpp"

@@ -1,12 +1,11 @@
 // oshrun: runs a job on this host, or hands it to a launcher that reaches others.
 #include <fcntl.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cstdio>
 #include <cstdlib>
 
 #include "config.h"
+#include "tools/oshrun/cpu_claims.h"
 #include "tools/oshrun/handover.h"
 #include "tools/oshrun/job.h"
 #include "tools/oshrun/program.h"
@@ -23,60 +22,72 @@ void open_standard_descriptors() {
     }
 }
 
-void set_variables(const std::vector<Export>& exports) {
-    for (const Export& variable : exports) {
-        if (variable.value) setenv(variable.name.c_str(), variable.value->c_str(), 1);
-    }
-}
-
-std::string for_shell(const std::string& word) {
-    const auto is_plain = [](unsigned char c) { return isalnum(c) != 0 || strchr("%+,-./:=@_", c) != nullptr; };
-    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-    return quoted + '\'';
-}
-
-int show(const std::vector<Export>& environment, const std::vector<std::string>& command) {
+std::string shell_line(const std::vector<Export>& environment, const std::vector<std::string>& command) {
     std::string line;
     for (const Export& variable : environment) {
         if (variable.value) line += variable.name + '=' + for_shell(*variable.value) + ' ';
     }
     for (const std::string& word : command) line += for_shell(word) + ' ';
     line.pop_back();
-    puts(line.c_str());
-    return 0;
+    return line;
 }
 
 int hand_over(Launcher launcher, const Options& options, const HostList& hosts) {
     const Handover handover = prepare_handover(launcher, options, hosts);
-    if (options.show) return show(handover.environment, handover.command);
+    if (options.show) {
+        puts(shell_line(handover.environment, handover.command).c_str());
+        return 0;
+    }
     set_variables(handover.environment);
     execute(handover.command[0], handover.command);
     throw execution_error(handover.command[0], errno);
 }
 
-JobPlan plan_job(const Options& options, const HostList& hosts) {
-    JobPlan plan{"", options.command, options.pes.value_or(hosts.slots()), {}, options.timeout};
-    const bool may_bind = options.binding != Binding::none && plan.pes <= sysconf(_SC_NPROCESSORS_ONLN);
-    if (may_bind || plan.pes == 0) plan.cores = usable_cores();
-    if (plan.pes == 0) plan.pes = std::max(1, static_cast<int>(plan.cores.size()));
-    if (!may_bind || plan.cores.size() < static_cast<size_t>(plan.pes)) plan.cores.clear();
+void require_directory(const std::string& directory) {
+    if (directory.empty() || access((directory + "/.").c_str(), X_OK) == 0) return;
+    throw Error("cannot start PEs in " + in_quotes(directory) + ": " + strerror(errno), status_usage);
+}
+
+void report_bindings(const JobPlan& plan, const Topology& cpus) {
+    std::vector<std::string> lines(static_cast<size_t>(plan.pes), "not bound");
+    for (size_t pe = 0; pe < plan.cpus.size(); pe++) lines[pe] = describe_binding(plan.cpus[pe], cpus);
+    for (const std::string& line : group_alike(lines)) say(line);
+}
+
+JobPlan plan_job(const Options& options, const HostList& hosts, CpuClaims& claims) {
+    const Placement& placement = options.placement;
+    JobPlan plan{{}, options.pes().value_or(hosts.slots()), {}, options.timeout, options.tags};
+    const bool may_bind = placement.binding() != Level::host;
+    const Topology cpus = may_bind || plan.pes == 0 ? usable_cpus(placement.names_caches()) : Topology();
+    if (plan.pes == 0) plan.pes = pes_for_host(placement, cpus);
     set_variables(options.exports);
-    plan.file = find_program(options.command[0]);
-    if (options.binding == Binding::core && plan.cores.empty()) {
-        say("warning: there are fewer cores than PEs, so the PEs are not bound");
+    for (const Program& program : options.programs) {
+        require_directory(program.directory);
+        plan.programs.push_back(
+            {program, find_program(program.command[0], program.directory), program.pes.value_or(plan.pes)});
     }
+
+    Bindings bindings = place_pes(placement, plan.pes, cpus, claims.survey(cpus));
+    claims.claim(bindings.occupied);
+    plan.cpus = std::move(bindings.by_pe);
+    if (placement.asks_for_binding() && plan.cpus.empty()) {
+        say("warning: there are fewer cores than the PEs need, so the PEs are not bound");
+    }
+    if (placement.report) report_bindings(plan, cpus);
     return plan;
 }
 
 int run_here(const Options& options, const HostList& hosts) {
-    const JobPlan plan = plan_job(options, hosts);
-    if (options.show) {
-        printf("%d on this host, %s: ", plan.pes, plan.cores.empty() ? "not bound" : "bound to cores");
-        return show(options.exports, plan.command);
+    CpuClaims claims;
+    const JobPlan plan = plan_job(options, hosts, claims);
+    if (!options.show) return run_supervised([&](const SignalSetup& signals) { return Job(plan, signals).run(); });
+    for (const PlannedProgram& program : plan.programs) {
+        std::vector<Export> exports = options.exports;
+        exports.insert(exports.end(), program.given.exports.begin(), program.given.exports.end());
+        printf("%d on this host, %s: %s\n", program.pes, plan.cpus.empty() ? "not bound" : "bound to cores",
+               shell_line(exports, program.given.command).c_str());
     }
-    return run_supervised([&](const SignalSetup& signals) { return Job(plan, signals).run(); });
+    return 0;
 }
 
 int run(const std::vector<std::string>& arguments) {
@@ -89,6 +100,11 @@ int run(const std::vector<std::string>& arguments) {
     HostList hosts;
     for (const std::string& list : options.host_lists) hosts.add_list(list);
     for (const std::string& file : options.host_files) hosts.add_file(file);
+    if (const Placement& placement = options.placement; placement.per_host) {
+        hosts.give_each(*placement.per_host);
+    } else if (placement.per_object && hosts.slots() > 0) {
+        hosts.give_each(pes_for_host(placement, usable_cpus(placement.names_caches())));
+    }
     const Launcher launcher = choose_launcher(options, hosts);
     return launcher == Launcher::local ? run_here(options, hosts) : hand_over(launcher, options, hosts);
 }

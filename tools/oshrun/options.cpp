@@ -5,21 +5,32 @@
 #include <cstdlib>
 
 #include "common/launch/pmi_line.h"
-#include "tools/oshrun/system.h"
+#include "common/settings_values.h"
+#include "tools/oshrun/option.h"
 
 namespace quietus::oshrun {
 
-const char* const usage = R"(Usage: oshrun [OPTION]... PROGRAM [ARGUMENT]...
-Runs an OpenSHMEM program on several PEs.
+const char* const usage = R"(Usage: oshrun [OPTION]... PROGRAM [ARGUMENT]... [: -n N PROGRAM [ARGUMENT]...]...
+Runs an OpenSHMEM program, or several as one job, on several PEs.
 
   -n, -np N              the number of PEs (default: one for each core, or each slot of the hosts)
   -x NAME[=VALUE]        set a variable for the PEs; the whole environment is passed on anyway
-  --bind-to core|none    bind each PE to a core (default: when there are cores enough)
+  -genv NAME VALUE       the same; -env sets one for a single program
+  -wdir DIRECTORY        start the PEs in this directory
+  --tag-output           begin each line of output with the number of its PE
+
+  -c N                   the cores of each PE (default: OMP_NUM_THREADS, or 1)
+  --bind-to OBJECT       hwthread, core, l3cache, numa, socket or none (default: core, if all fit)
+  --map-by OBJECT[:PE=N] deal the PEs out to these objects or to each node; also ppr:N:OBJECT
+  --report-bindings      print the CPUs of each PE
+
   -H, --host LIST        run on these hosts: HOST[:SLOTS],...
   -f, --hostfile FILE    the same from a file with lines HOST, HOST:SLOTS or HOST slots=SLOTS
+  -ppn N                 the number of PEs on each host
   --launcher NAME        who starts the PEs: local, srun, hydra or mpirun (default: local for this
                          host, srun in a Slurm allocation, otherwise the first that is installed)
   --show                 print how the job would be started, and start nothing
+
   --timeout TIME         after TIME (90, 1.5s, 10m, 2h), say where every PE is and end with status 124
   --profile FILE.html    write a profile of the run
   -h, --help             print this text
@@ -30,103 +41,67 @@ Send SIGUSR1 to a running oshrun to see where every PE is. More in oshrun(1).
 
 namespace {
 
-[[noreturn]] void refuse(const std::string& sentence) { throw Error(sentence, status_usage); }
-
-// One option on the command line. A long name takes one dash or two, and its value follows after = or a space.
-class Option {
-public:
-    Option(const std::vector<std::string>& arguments, size_t& next) : arguments_(arguments), next_(next) {
-        const std::string& word = arguments[next++];
-        const bool attached = word.size() > 2 && word[1] == 'n' && isdigit(static_cast<unsigned char>(word[2])) != 0;
-        const size_t end = attached ? 2 : word.find('=');
-        written_ = word.substr(0, end);
-        if (end != std::string::npos) value_ = word.substr(attached ? end : end + 1);
-    }
-
-    bool is(std::initializer_list<std::string_view> names) const {
-        const auto name = std::string_view(written_).substr(written_.starts_with("--") ? 2 : 1);
-        return std::find(names.begin(), names.end(), name) != names.end();
-    }
-    bool is_flag(std::initializer_list<std::string_view> names) const {
-        if (is(names) && value_) refuse(written_ + " takes no value");
-        return is(names);
-    }
-    const std::string& value() {
-        if (!value_ && next_ < arguments_.size()) value_ = arguments_[next_++];
-        if (!value_ || value_->empty()) refuse(written_ + " needs a value");
-        return *value_;
-    }
-    [[noreturn]] void expected(const std::string& what) {
-        refuse(written_ + " takes " + what + ", not " + in_quotes(value()));
-    }
-    [[noreturn]] void unknown() const { refuse("unknown option " + in_quotes(written_) + "; see oshrun --help"); }
-
-private:
-    const std::vector<std::string>& arguments_;
-    size_t& next_;
-    std::string written_;
-    std::optional<std::string> value_;
-};
-
-int read_count(Option& option) {
-    const int count = pmi::to_integer(option.value()).value_or(0);
-    if (count < 1 || count > max_pes) option.expected("a number of PEs from 1 to " + std::to_string(max_pes));
-    return count;
+Export named(Option& option, std::string name, const char* forms) {
+    const auto fits = [](unsigned char c) { return isalnum(c) != 0 || c == '_'; };
+    if (name.empty() || !std::ranges::all_of(name, fits)) option.expected(forms);
+    return {std::move(name), std::nullopt};
 }
 
+// Hydra's options take the value as a second word, too.
 Export read_export(Option& option) {
+    const bool needs_value = !option.is({"x"});
     const std::string& text = option.value();
     const size_t equals = text.find('=');
-    Export variable{text.substr(0, equals), std::nullopt};
-    const auto fits = [](unsigned char c) { return isalnum(c) != 0 || c == '_'; };
-    if (variable.name.empty() || !std::all_of(variable.name.begin(), variable.name.end(), fits)) {
-        option.expected("NAME or NAME=VALUE");
+    Export variable = named(option, text.substr(0, equals), needs_value ? "NAME VALUE" : "NAME or NAME=VALUE");
+    if (equals != std::string::npos) {
+        variable.value = text.substr(equals + 1);
+    } else if (needs_value) {
+        variable.value = option.second_value();
     }
-    if (equals != std::string::npos) variable.value = text.substr(equals + 1);
     return variable;
 }
 
-Binding read_binding(Option& option) {
-    if (option.value() == "core") return Binding::core;
-    if (option.value() == "none") return Binding::none;
-    option.expected("core or none");
-}
-
 Launcher read_launcher(Option& option) {
-    if (option.value() == "local") return Launcher::local;
-    if (option.value() == "srun") return Launcher::srun;
-    if (option.value() == "hydra") return Launcher::hydra;
-    if (option.value() == "mpirun") return Launcher::mpirun;
+    if (is_word(option.value(), "local")) return Launcher::local;
+    if (is_word(option.value(), "srun")) return Launcher::srun;
+    if (is_word(option.value(), "hydra")) return Launcher::hydra;
+    if (is_word(option.value(), "mpirun")) return Launcher::mpirun;
     option.expected("local, srun, hydra or mpirun");
 }
 
 // Nothing for 0, which means no limit.
 std::optional<double> read_seconds(Option& option) {
-    constexpr double longest = 1e9;
-    const char* text = option.value().c_str();
-    char* end = nullptr;
-    const double number = strtod(text, &end);
-    const std::string_view unit = end;
-    const double scale = unit.empty() || unit == "s" ? 1 : unit == "m" ? 60 : unit == "h" ? 3600 : 0;
-    if (end == text || scale == 0 || !(number >= 0 && number * scale <= longest)) {
-        option.expected("a time such as 90, 1.5s, 10m or 2h");
-    }
-    return number > 0 ? std::optional(number * scale) : std::nullopt;
+    const std::optional<double> seconds = parse_seconds(unquoted(option.value()));
+    if (!seconds) option.expected("a time such as 90, 1.5s, 10m or 2h");
+    return *seconds > 0 ? seconds : std::nullopt;
 }
 
-// The PE may have changed its directory by the time it writes the file.
-std::string absolute(const std::string& path) {
-    const std::unique_ptr<char, decltype(&free)> directory(getcwd(nullptr, 0), free);
-    return path.starts_with('/') || !directory ? path : std::string(directory.get()) + '/' + path;
+// Without the suffix, `--profile ./program argument` would write over the program. The path is made absolute, since
+// the PE may have changed its directory by the time it writes the file.
+std::string read_output_file(Option& option, const std::string& suffix) {
+    const std::string path(unquoted(option.value()));
+    if (!path.ends_with(suffix)) option.expected("a file name that ends in " + suffix);
+    return absolute(path);
 }
 
-void apply(Option option, Options& options) {
+// False if the option is about the whole job.
+bool apply_to_program(Option& option, Options& options) {
+    Program& program = options.programs.back();
     if (option.is({"n", "np"})) {
-        options.pes = read_count(option);
-    } else if (option.is({"x"})) {
+        program.pes = option.count("PEs");
+    } else if (option.is({"env"}) || (option.is({"x"}) && options.programs.size() > 1)) {
+        program.exports.push_back(read_export(option));
+    } else if (option.is({"wdir", "wd"})) {
+        program.directory = absolute(option.value());
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void apply_to_job(Option& option, Options& options) {
+    if (option.is({"x", "genv"})) {
         options.exports.push_back(read_export(option));
-    } else if (option.is({"bind-to"})) {
-        options.binding = read_binding(option);
     } else if (option.is({"H", "host", "hosts"})) {
         options.host_lists.push_back(option.value());
     } else if (option.is({"f", "hostfile", "machinefile"})) {
@@ -136,35 +111,119 @@ void apply(Option option, Options& options) {
     } else if (option.is({"timeout"})) {
         options.timeout = read_seconds(option);
     } else if (option.is({"profile"})) {
-        // Otherwise `--profile ./program argument` would write over the program.
-        if (!option.value().ends_with(".html")) option.expected("a file name that ends in .html");
-        options.exports.push_back({"SHMEM_PROFILE", absolute(option.value())});
+        options.exports.push_back({"SHMEM_PROFILE", read_output_file(option, ".html")});
+    } else if (option.is_flag({"tag-output"})) {
+        options.tags = OutputTags::open_mpi;
+    } else if (option.is_flag({"prepend-rank", "l"})) {
+        options.tags = OutputTags::hydra;
     } else if (option.is_flag({"show"})) {
         options.show = true;
     } else if (option.is_flag({"h", "help"})) {
         options.help = true;
     } else if (option.is_flag({"V", "version"})) {
         options.version = true;
-    } else if (!option.is_flag({"oversubscribe", "allow-run-as-root"})) {  // Open MPI's, for what is the default here
+    } else if (!option.is_flag({"oversubscribe", "allow-run-as-root", "genvall"})) {  // the default here
         option.unknown();
     }
 }
 
+// A colon is an ordinary argument, as in `cut -d : -f 2`, unless options with a count of PEs follow it.
+bool begins_another_program(const std::vector<std::string>& arguments, size_t colon) {
+    if (arguments[colon] != ":" || colon + 1 == arguments.size() || !arguments[colon + 1].starts_with('-'))
+        return false;
+    for (size_t word = colon + 1; word + 1 < arguments.size() && arguments[word] != ":"; word++) {
+        size_t next = word;
+        if (!arguments[word].starts_with('-')) continue;
+        Option option(arguments, next);
+        if (option.is({"n", "np"}) && isdigit(static_cast<unsigned char>(option.value()[0])) != 0) return true;
+    }
+    return false;
+}
+
+// Reads options and a command, up to and including the colon after them. True if there was one.
+bool read_program(const std::vector<std::string>& arguments, size_t& next, Options& options) {
+    const bool is_first = options.programs.empty();
+    options.programs.push_back({std::nullopt, {}, is_first ? "" : options.programs.front().directory, {}});
+    bool takes_the_rest = false;
+    while (!takes_the_rest && next < arguments.size() && arguments[next].starts_with('-')) {
+        takes_the_rest = arguments[next] == "--";
+        Option option(arguments, next);
+        if (takes_the_rest || apply_to_program(option, options)) continue;
+        if (!is_first && !option.is({"genv"})) {
+            refuse(in_quotes(option.name()) +
+                   " cannot follow ':'; options for the whole job go before the first program");
+        }
+        if (!apply_to_placement(option, options.placement)) apply_to_job(option, options);
+    }
+    for (; next < arguments.size(); next++) {
+        if (!takes_the_rest && begins_another_program(arguments, next)) {
+            next++;
+            return true;
+        }
+        options.programs.back().command.push_back(arguments[next]);
+    }
+    return false;
+}
+
+// OMP_NUM_THREADS may be a list, whose first number is for the outermost level.
+int threads_asked_for(const Options& options) {
+    constexpr const char* name = "OMP_NUM_THREADS";
+    const char* inherited = getenv(name);
+    int most = 1;
+    for (const Program& program : options.programs) {
+        std::string value = inherited != nullptr ? inherited : "";
+        for (const auto* exports : {&options.exports, &program.exports}) {
+            for (const Export& variable : *exports) {
+                if (variable.name == name) value = variable.value.value_or(value);
+            }
+        }
+        const std::string_view list = unquoted(value);
+        most = std::max(most, parse_integer(list.substr(0, list.find(',')), 1, max_pes).value_or(1));
+    }
+    return most;
+}
+
 }  // namespace
+
+int Option::count(const char* noun) {
+    const std::optional<int> number = parse_integer(value(), 1, max_pes);
+    if (!number) expected(std::string("a number of ") + noun + " from 1 to " + std::to_string(max_pes));
+    return *number;
+}
+
+std::optional<int> Options::pes() const {
+    int total = 0;
+    for (const Program& program : programs) {
+        if (!program.pes) return std::nullopt;
+        total += *program.pes;
+        if (total > max_pes) refuse("more than " + std::to_string(max_pes) + " PEs in all");
+    }
+    return total;
+}
 
 Options parse_options(const std::vector<std::string>& arguments) {
     Options options;
-    size_t next = 0;
-    while (next < arguments.size() && arguments[next].starts_with('-')) {
-        if (arguments[next] == "--") {
-            next++;
-            break;
-        }
-        apply(Option(arguments, next), options);
+    for (size_t next = 0; read_program(arguments, next, options);) continue;
+    if (options.help || options.version) return options;
+    for (const Program& program : options.programs) {
+        if (program.command.empty()) refuse("no program to run; see oshrun --help");
     }
-    options.command.assign(arguments.begin() + static_cast<ptrdiff_t>(next), arguments.end());
-    if (options.command.empty() && !options.help && !options.version) refuse("no program to run; see oshrun --help");
+    if (options.programs.size() > 1 && !options.pes()) refuse("each of several programs needs its own -n");
+    options.placement.threads = threads_asked_for(options);
     return options;
+}
+
+std::vector<Export> last_of_each(const std::vector<Export>& given) {
+    std::vector<Export> exports;
+    for (const Export& next : given) {
+        const auto known = std::ranges::find(exports, next.name, &Export::name);
+        if (known == exports.end()) {
+            exports.push_back(next);
+        } else if (next.value) {
+            known->value = next.value;
+        }
+    }
+    return exports;
 }
 
 std::string in_quotes(std::string_view text) {

@@ -2,16 +2,16 @@
 
 namespace quietus::oshrun {
 
-std::string name_pes(const std::set<int>& pes) {
+std::string name_numbers(const std::string& noun, const std::set<int>& numbers) {
     std::string ranges;
-    for (auto next = pes.begin(); next != pes.end();) {
+    for (auto next = numbers.begin(); next != numbers.end();) {
         const int first = *next;
         int last = first;
-        while (++next != pes.end() && *next == last + 1) last++;
+        while (++next != numbers.end() && *next == last + 1) last++;
         ranges += (ranges.empty() ? "" : ", ") + std::to_string(first);
         if (last > first) ranges += '-' + std::to_string(last);
     }
-    return (pes.size() == 1 ? "PE " : "PEs ") + ranges;
+    return noun + (numbers.size() == 1 ? " " : "s ") + ranges;
 }
 
 std::vector<std::string> group_alike(const std::vector<std::string>& text_by_pe) {

@@ -9,8 +9,9 @@
 
 namespace quietus::oshrun {
 
-// "PE 3", or "PEs 0-2, 5".
-std::string name_pes(const std::set<int>& pes);
+// "core 3", or "cores 0-2, 5".
+std::string name_numbers(const std::string& noun, const std::set<int>& numbers);
+inline std::string name_pes(const std::set<int>& pes) { return name_numbers("PE", pes); }
 
 // A line "PEs 0-2: TEXT" for each different text, in the order of the first PE that has it.
 std::vector<std::string> group_alike(const std::vector<std::string>& text_by_pe);

@@ -36,7 +36,7 @@ void PmiServer::serve(int pe, const pmi::Line& request) {
     } else if (command == "get_my_kvsname") {
         reply(pe, "cmd=my_kvsname kvsname=" + store_name_);
     } else if (command == "get_appnum") {
-        reply(pe, "cmd=appnum appnum=0");
+        reply(pe, "cmd=appnum appnum=" + std::to_string(client(pe).program));
     } else if (command == "get_universe_size") {
         reply(pe, "cmd=universe_size size=" + std::to_string(clients_.size()));
     } else if (command == "put") {

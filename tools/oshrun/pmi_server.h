@@ -24,6 +24,8 @@ public:
 
     PmiServer(int pes, std::string store_name, Listener& listener);
 
+    // Which of the job's programs the PE runs, for MPI_APPNUM.
+    void set_program(int pe, size_t program) { client(pe).program = program; }
     void receive(int pe, std::string_view bytes);
 
     bool in_barrier(int pe) const { return client(pe).in_barrier; }
@@ -33,6 +35,7 @@ public:
 private:
     struct Client {
         pmi::LineReader reader;
+        size_t program = 0;
         int sessions = 0;
         bool in_barrier = false;
         bool dismissed = false;

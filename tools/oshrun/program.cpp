@@ -2,9 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
-
-#include "tools/oshrun/options.h"
 
 namespace quietus::oshrun {
 namespace {
@@ -31,16 +31,34 @@ std::optional<std::string> find_on_path(const std::string& name) {
     return std::nullopt;
 }
 
-std::string find_program(const std::string& name) {
+std::string find_program(const std::string& name, const std::string& directory) {
     const bool is_path = name.find('/') != std::string::npos;
-    if (auto found = is_path ? std::nullopt : find_on_path(name)) return *found;
+    if (auto found = is_path ? std::nullopt : find_on_path(name)) return directory.empty() ? *found : absolute(*found);
     std::string file = is_path ? name : "./" + name;
+    if (!directory.empty() && !file.starts_with('/')) {
+        const std::string there = directory + '/' + name;
+        file = obstacle_to_running(there) == 0 ? there : absolute(file);
+    }
     const int obstacle = name.empty() ? ENOENT : obstacle_to_running(file);
     if (obstacle == 0) return file;
     if (obstacle != ENOENT) throw execution_error(name, obstacle);
     throw Error(
         "cannot run " + in_quotes(name) + (is_path ? ": no such file" : ": not found on PATH or in this directory"),
         status_not_found);
+}
+
+std::string for_shell(const std::string& word) {
+    const auto is_plain = [](unsigned char c) { return isalnum(c) != 0 || strchr("%+,-./:=@_", c) != nullptr; };
+    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+    return quoted + '\'';
+}
+
+void set_variables(const std::vector<Export>& exports) {
+    for (const Export& variable : exports) {
+        if (variable.value) setenv(variable.name.c_str(), variable.value->c_str(), 1);
+    }
 }
 
 void execute(const std::string& file, const std::vector<std::string>& arguments) {

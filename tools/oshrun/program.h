@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/oshrun/options.h"
 #include "tools/oshrun/system.h"
 
 namespace quietus::oshrun {
@@ -12,8 +13,13 @@ namespace quietus::oshrun {
 std::optional<std::string> find_on_path(const std::string& name);
 
 // The file that the user means: a path, a name on PATH or, as with Open MPI, one in the current directory.
-// Throws Error when there is none that can be executed.
-std::string find_program(const std::string& name);
+// If the PEs are to start in another `directory`, that is looked in first. Throws Error when nothing can be executed.
+std::string find_program(const std::string& name, const std::string& directory);
+
+// `word` as a shell must be given it.
+std::string for_shell(const std::string& word);
+
+void set_variables(const std::vector<Export>& exports);
 
 // Returns only on failure, with errno set.
 void execute(const std::string& file, const std::vector<std::string>& arguments);

@@ -64,6 +64,12 @@ rlimit make_room_for(int pes) {
 
 }  // namespace
 
+size_t JobPlan::program_of(int pe) const {
+    size_t index = 0;
+    while (pe >= programs[index].pes) pe -= programs[index++].pes;
+    return index;
+}
+
 Spawner::Spawner(const JobPlan& plan, const sigset_t& signal_mask)
     : plan_(plan),
       signal_mask_(signal_mask),
@@ -71,9 +77,9 @@ Spawner::Spawner(const JobPlan& plan, const sigset_t& signal_mask)
       no_input_(open_null()),
       pmi_number_(open_null()),
       control_number_(open_null()) {
-    void* shared = mmap(nullptr, sizeof *execution_errno_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void* shared = mmap(nullptr, sizeof *failure_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     checked(shared == MAP_FAILED ? -1 : 0, "map memory");
-    execution_errno_ = new (shared) std::atomic<int>(0);
+    failure_ = new (shared) Failure();
 
     // What an outer launcher has set is about oshrun, not about the PEs.
     for (const char* name : {"PMIX_NAMESPACE", "PMIX_RANK", "PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED",
@@ -86,7 +92,7 @@ Spawner::Spawner(const JobPlan& plan, const sigset_t& signal_mask)
     set_number("MPI_LOCALNRANKS", plan.pes);
 }
 
-Spawner::~Spawner() { munmap(execution_errno_, sizeof *execution_errno_); }
+Spawner::~Spawner() { munmap(failure_, sizeof *failure_); }
 
 Spawned Spawner::spawn(int pe) {
     Spawned ours{};
@@ -110,17 +116,22 @@ void Spawner::become_pe(int pe, const Spawned& ends) const {
     dup2(ends.control.get(), control_number_.get());
     set_number("PMI_RANK", pe);
     set_number("MPI_LOCALRANKID", pe);
-    if (!plan_.cores.empty()) bind_to(plan_.cores[static_cast<size_t>(pe)]);
+    if (!plan_.cpus.empty()) bind_to(plan_.cpus[static_cast<size_t>(pe)]);
     setrlimit(RLIMIT_NOFILE, &file_limit_);
     sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
-    execute(plan_.file, plan_.command);
-    *execution_errno_ = errno;
+    const PlannedProgram& program = plan_.programs[plan_.program_of(pe)];
+    const std::string& directory = program.given.directory;
+    set_variables(program.given.exports);
+    if (!directory.empty()) setenv("PWD", directory.c_str(), 1);
+    if (directory.empty() || chdir(directory.c_str()) == 0) execute(program.file, program.given.command);
+    failure_->pe = pe;
+    failure_->error_number = errno;
     _exit(status_cannot_run);
 }
 
 std::optional<Error> Spawner::failure() const {
-    if (*execution_errno_ == 0) return std::nullopt;
-    return execution_error(plan_.file, *execution_errno_);
+    if (failure_->error_number == 0) return std::nullopt;
+    return execution_error(plan_.programs[plan_.program_of(failure_->pe)].file, failure_->error_number);
 }
 
 }  // namespace quietus::oshrun

@@ -10,17 +10,26 @@
 #include <string>
 #include <vector>
 
-#include "tools/oshrun/binding.h"
+#include "tools/oshrun/options.h"
 #include "tools/oshrun/system.h"
 
 namespace quietus::oshrun {
 
-struct JobPlan {
+struct PlannedProgram {
+    Program given;
     std::string file;
-    std::vector<std::string> command;
+    int pes;
+};
+
+struct JobPlan {
+    std::vector<PlannedProgram> programs;
     int pes = 1;
-    std::vector<Core> cores;  // one for each PE, or none
+    std::vector<CpuSet> cpus;  // for each PE, or none
     std::optional<double> timeout;
+    OutputTags tags = OutputTags::none;
+
+    // An index into `programs`.
+    size_t program_of(int pe) const;
 };
 
 // oshrun's ends of what connects it to a PE.
@@ -56,7 +65,11 @@ private:
     // Every PE gets its sockets under these two numbers, which are low and not among those that it inherits.
     Descriptor pmi_number_;
     Descriptor control_number_;
-    std::atomic<int>* execution_errno_ = nullptr;  // shared with the children, so that nobody waits for an exec
+    struct Failure {
+        std::atomic<int> pe;
+        std::atomic<int> error_number;
+    };
+    Failure* failure_ = nullptr;  // shared with the children, so that nobody waits for an exec
 };
 
 }  // namespace quietus::oshrun

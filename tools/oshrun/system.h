@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -32,6 +33,11 @@ struct Error : std::runtime_error {
 inline int checked(int result, const char* action) {
     if (result < 0) throw Error(std::string("cannot ") + action + ": " + strerror(errno));
     return result;
+}
+
+inline std::string absolute(const std::string& path) {
+    const std::unique_ptr<char, decltype(&free)> directory(getcwd(nullptr, 0), free);
+    return path.starts_with('/') || !directory ? path : std::string(directory.get()) + '/' + path;
 }
 
 class Descriptor {

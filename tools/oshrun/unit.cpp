@@ -1,10 +1,12 @@
 // The rest of oshrun, compiled as one translation unit: the standard headers take most of the compiler's time.
-#include "tools/oshrun/binding.cpp"
+#include "tools/oshrun/cpu_claims.cpp"
 #include "tools/oshrun/forwarder.cpp"
 #include "tools/oshrun/handover.cpp"
 #include "tools/oshrun/job.cpp"
 #include "tools/oshrun/job_channels.cpp"
+#include "tools/oshrun/launcher_commands.cpp"
 #include "tools/oshrun/main.cpp"
 #include "tools/oshrun/process_tree.cpp"
 #include "tools/oshrun/program.cpp"
+#include "tools/oshrun/slurm.cpp"
 #include "tools/oshrun/spawner.cpp"
