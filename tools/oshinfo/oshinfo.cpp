@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <map>
 #include <string>
 
@@ -19,14 +20,16 @@ namespace quietus {
 namespace {
 
 constexpr const char* usage =
-    "Usage: oshinfo [--version | --parsable | --help]\n"
+    "Usage: oshinfo [--version | --parsable | --compat-prefix | --help]\n"
     "Print Quietus's version and build, the transports that UCX finds on this host,\n"
     "and every setting with its value and meaning.\n"
     "\n"
-    "  -V, --version   only the version\n"
-    "      --parsable  only the settings, a line each, with tabs between the name,\n"
-    "                  the value, the default, the accepted forms and the meaning\n"
-    "  -h, --help      this text\n";
+    "  -V, --version        only the version\n"
+    "      --parsable       only the settings, a line each, with tabs between the name,\n"
+    "                       the value, the default, the accepted forms and the meaning\n"
+    "      --compat-prefix  only the prefix for builds that expect include/shmem.h\n"
+    "                       and lib/libsma or lib/liboshmem\n"
+    "  -h, --help           this text\n";
 
 #ifdef HAVE_ON_EXIT
 constexpr const char* exit_hook = "on_exit";
@@ -123,6 +126,18 @@ int complain(const std::string& sentence, int status) {
     return status;
 }
 
+// Relative to this program, so that an installation can be moved.
+int print_compat_prefix() {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    const fs::path bin = fs::read_symlink("/proc/self/exe", error).parent_path();
+    const fs::path prefix = (bin / fs::path(COMPAT_PREFIX).lexically_relative(BIN_DIRECTORY)).lexically_normal();
+    if (!fs::is_directory(prefix, error))
+        return complain(printable(prefix.string()) + " is missing; run make install", 1);
+    puts(prefix.c_str());
+    return 0;
+}
+
 int run(std::string_view option) {
     if (option == "-h" || option == "--help") {
         fputs(usage, stdout);
@@ -132,6 +147,7 @@ int run(std::string_view option) {
         print_version();
         return 0;
     }
+    if (option == "--compat-prefix") return print_compat_prefix();
     if (!option.empty() && option != "--parsable") {
         return complain("unknown option \"" + printable(option) + "\"; see oshinfo --help", 2);
     }
