@@ -33,7 +33,8 @@ EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
-source_directories = common common/launch spml shmem $(addprefix shmem/, api collectives lifecycle observe watch) \
+source_directories = common common/launch spml $(addprefix spml/, batch bootstrap channel memory progress ucx) \
+	shmem $(addprefix shmem/, api collectives lifecycle observe watch) \
 	tools/oshrun
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
 

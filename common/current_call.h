@@ -5,6 +5,10 @@
 
 namespace quietus {
 
+namespace spml {
+class Task;
+}
+
 struct Site {
     const char* name = nullptr;    // the routine as the user wrote it
     const void* caller = nullptr;  // its return address
@@ -14,7 +18,8 @@ struct ThreadState {
     Site call;
     Site alias;
     uint64_t waited_ns = 0;
-    bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked
+    spml::Task* task = nullptr;  // set while the thread runs on a stack whose waits are suspended
+    bool closes_gate = false;    // this thread tears the library down, or belongs to it: it is never parked
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;

@@ -1,7 +1,7 @@
 #include "shmem/arguments.h"
 
 #include "common/failure.h"
-#include "spml/globals.h"
+#include "spml/memory.h"
 
 namespace quietus {
 namespace {

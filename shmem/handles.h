@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "common/function_ref.h"
-#include "spml/direct.h"
+#include "spml/memory.h"
 
 namespace quietus {
 

@@ -43,6 +43,7 @@ void* Heap::allocate(size_t size, size_t alignment) {
         return nullptr;
     }
     fabric_.memory().note_heap_use(*offset + size);
+    fabric_.register_heap(*offset, size);
     return base_ + *offset;
 }
 
@@ -60,6 +61,7 @@ void* Heap::reallocate(void* block, size_t size) {
     const size_t old_size = allocator_.at(offset_of(block))->size;
     if (allocator_.resize(offset_of(block), size, this_thread.call.caller)) {
         fabric_.memory().note_heap_use(offset_of(block) + size);
+        fabric_.register_heap(offset_of(block), size);
         return block;
     }
     guard = {};

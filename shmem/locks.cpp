@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "shmem/arguments.h"
+#include "shmem/wait_subject.h"
 #include "shmem/watch/variable_names.h"
 
 namespace quietus {
@@ -37,8 +38,7 @@ protected:
             if (!std::exchange(marked, true)) job_.held_locks.set_acquired(lock_, false);
             stall.what = "for the lock " + variable_name(job_.fabric.memory(), lock_);
             stall.needs_program = true;
-            stall.subject = spml::Stall::Subject::lock;
-            stall.subject_id = address_.bits;
+            stall.subject = WaitSubject{WaitSubject::Kind::lock, address_.bits};
         });
         if (marked) job_.held_locks.set_acquired(lock_, true);
     }

@@ -6,6 +6,7 @@
 #include "common/control_channel.h"
 #include "common/failure.h"
 #include "common/signal_block.h"
+#include "spml/channel/ucx_path.h"
 
 namespace quietus::spml {
 namespace {
@@ -39,24 +40,27 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
       memory_(with_traits(machine_, traits, settings), globals, std::move(heap_file)),
       loop_(std::make_unique<EventLoop>()),
       lifelines_(*loop_, machine_, machine_.size() < size_, settings.peer_timeout, std::move(on_job_ending)) {
+    job_ending = &machine_.board().ending;
+    all_have_met = last_fence_failed = false;
     const bool one_machine = machine_.size() == size_;
     std::string address;
+    std::string key_table;
     if (!one_machine || !memory_.shares_everything() || (machine_.board().traits & wants_ucx_atomics) != 0) {
         const SignalBlock block;  // UCX starts a thread
-        transport_ = std::make_unique<Transport>(settings, machine_, memory_, size_, *loop_);
-        address = transport_->address();
-        if (transport_->has_rdma()) machine_.board().traits |= has_rdma;
+        ucx_path_ = std::make_unique<UcxPath>(settings, machine_, memory_, size_, *loop_, channels_);
+        address = ucx_path_->address();
+        key_table = ucx_path_->registrations().contact();
+        machine_.board().traits |= ucx_path_->traits(settings);
     }
-    directory_.emplace(launcher, machine_, memory_, Directory::Contact{address, lifelines_.contact()});
+    directory_.emplace(launcher, machine_, memory_, Directory::Contact{address, lifelines_.contact(), key_table});
     own_machine_ = directory_->own_machine();
     own_host_ = directory_->host_of(own_pe_);
-    if (transport_ != nullptr) transport_->connect(*directory_, settings);
+    if (uses_ucx()) {
+        channels_ = choose_channels(directory_->traits(), !one_machine);
+        ucx_path_->connect(*directory_, settings);
+    }
     lifelines_.connect(*directory_, control_channel() < 0);
 
-    const bool rdma = directory_->job_has(has_rdma);
-    atomics_use_ucx_ =
-        directory_->job_has(wants_ucx_atomics) || (settings.atomics == AtomicsMode::automatic && rdma && !one_machine);
-    batch_mode_ = settings.batch == BatchMode::automatic && !rdma ? BatchMode::on : settings.batch;
     const auto shared_size = [&](unsigned segment) {
         return memory_.shares(segment) ? memory_.own().segments[segment].size : 0;
     };
@@ -65,12 +69,17 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
     }
 }
 
+Fabric::~Fabric() {
+    JobEnding* own = &machine_.board().ending;
+    job_ending.compare_exchange_strong(own, &no_ending);  // unless a later init has taken over
+}
+
 void Fabric::start() {
     const bool spins = !machine_.board().oversubscribed;
     wait_policy.timed = directory_->job_has(wants_profile);
-    wait_policy.inline_spins = spins && !wait_policy.timed && transport_ == nullptr ? spins_on_memory : 0;
-    wait_policy.spins = spins ? (transport_ == nullptr ? spins_on_memory : spins_on_network) : 0;
-    wait_policy.network = transport_ != nullptr ? &transport_->workers() : nullptr;
+    wait_policy.inline_spins = spins && !wait_policy.timed && !uses_ucx() ? spins_on_memory : 0;
+    wait_policy.spins = spins ? (!uses_ucx() ? spins_on_memory : spins_on_network) : 0;
+    wait_policy.network = uses_ucx() ? &ucx_path_->workers() : nullptr;
     loop_->start();
 }
 
@@ -96,7 +105,7 @@ void Fabric::open_direct_path() {
     direct_path.own_pe = own_pe_;
     direct_path.is_only_path = true;
     const auto pes = static_cast<unsigned>(size_);
-    direct_path.world = {pes, atomics_use_ucx_ ? 0 : pes, table};
+    direct_path.world = {pes, atomics_use_ucx() ? 0 : pes, table};
 }
 
 void close_direct_path() {
@@ -105,11 +114,34 @@ void close_direct_path() {
     direct_path.is_only_path = false;
 }
 
+Fabric::Description Fabric::description() const {
+    if (!uses_ucx()) return {"no need for UCX", "", channels_.describe_atomics()};
+    return {channels_.describe_transfers(), ucx_path_->device().devices, channels_.describe_atomics()};
+}
+
+void Fabric::register_heap(size_t offset, size_t bytes) {
+    if (uses_ucx()) ucx_path_->registrations().register_heap(offset, bytes);
+}
+
+HeapRange Fabric::deregister_heap(HeapRange hole) {
+    return uses_ucx() ? ucx_path_->registrations().deregister_heap(hole) : hole;
+}
+
+bool Fabric::is_settled() { return !uses_ucx() || ucx_path_->workers().is_settled(); }
+
+void Fabric::flush() {
+    if (uses_ucx()) ucx_path_->workers().flush();
+}
+
+void Fabric::close_endpoints(uint64_t time_limit) {
+    if (uses_ucx()) ucx_path_->workers().close_endpoints(time_limit);
+}
+
 void Fabric::stop_thread() { loop_->stop(); }
 
 void Fabric::destroy() {
     lifelines_.close();
-    if (transport_ != nullptr) transport_->destroy();
+    if (uses_ucx()) ucx_path_->destroy();
     loop_.reset();
 }
 

@@ -1,12 +1,14 @@
-// Everything that moves this PE's bytes, from one init to its teardown.
+// The owner of everything that moves this PE's bytes, from one init to its teardown.
 #pragma once
 
 #include <memory>
 #include <optional>
 
-#include "spml/direct.h"
-#include "spml/lifelines.h"
-#include "spml/transport.h"
+#include "spml/channel/choice.h"
+#include "spml/memory/direct.h"
+#include "spml/messages.h"
+#include "spml/progress/lifelines.h"
+#include "spml/wait.h"
 
 namespace quietus::spml {
 
@@ -15,6 +17,9 @@ public:
     // Every PE of the job calls it. `traits` are this PE's wishes.
     Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
            std::function<void()> on_job_ending);
+    ~Fabric();
+    Fabric(const Fabric&) = delete;
+    Fabric& operator=(const Fabric&) = delete;
     // Starts the progress thread, once the layer above has added its events.
     void start();
 
@@ -25,8 +30,10 @@ public:
     const Directory& directory() const { return *directory_; }
     EventLoop& loop() { return *loop_; }
     Lifelines& lifelines() { return lifelines_; }
-    // Null when every segment of every PE is on the direct path.
-    Transport* transport() { return transport_.get(); }
+    // False when every segment of every PE is on the direct path. The next two are only for a job that does.
+    bool uses_ucx() const { return ucx_path_ != nullptr; }
+    Messages messages() { return Messages(*ucx_path_); }
+    UcxPath& ucx_path() { return *ucx_path_; }
 
     // Null unless all the bytes are mapped here.
     char* direct(int pe, Address address, size_t bytes) const {
@@ -38,10 +45,30 @@ public:
     // Lets calls take the direct path without the slow path's checks.
     void open_direct_path();
 
-    bool atomics_use_ucx() const { return atomics_use_ucx_; }
-    BatchMode batch_mode() const { return batch_mode_; }
+    const ChannelChoice& channels() const { return channels_; }
+    bool atomics_use_ucx() const { return channels_.atomics == ChannelChoice::Atomics::ucx; }
+    bool reaches_own_host_by_ucx() const {
+        return atomics_use_ucx() || (memory_.shares(heap_segment) && !memory_.shares_everything());
+    }
+    // For people to read.
+    struct Description {
+        std::string path;
+        std::string device;  // empty unless UCX has an RDMA device
+        std::string atomics;
+    };
+    Description description() const;
 
-    // The steps of teardown that follow the flush and the barrier.
+    // Every PE makes the same sequence of these calls. The first is for a new block, which may be registered together
+    // with up to 32 MiB on either side. The second returns the part of a free range whose pages may be given back.
+    void register_heap(size_t offset, size_t bytes);
+    HeapRange deregister_heap(HeapRange hole);
+
+    // Whether all that this PE has sent has taken effect. If not, it asks for the acknowledgements.
+    bool is_settled();
+
+    // The steps of teardown, in order. The PEs meet after the first.
+    void flush();
+    void close_endpoints(uint64_t time_limit);
     void stop_thread();
     void destroy();
     // Gives back the heap, the neighbours' mappings and the last descriptors.
@@ -57,12 +84,11 @@ private:
     Memory memory_;
     std::unique_ptr<EventLoop> loop_;
     Lifelines lifelines_;
-    std::unique_ptr<Transport> transport_;
+    ChannelChoice channels_;
+    std::unique_ptr<UcxPath> ucx_path_;
     std::optional<Directory> directory_;
     int own_machine_ = 0;
     int own_host_ = 0;
-    bool atomics_use_ucx_ = false;
-    BatchMode batch_mode_ = BatchMode::on;  // automatic: only for the sessions that ask
     unsigned data_segment_ = 1;
     Mapping routes_;
 };

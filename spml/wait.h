@@ -1,7 +1,7 @@
 // The one wait loop. It drives UCX, backs off, reports long waits, and parks its thread when the PE is torn down.
 #pragma once
 
-#include <atomic>
+#include <any>
 #include <cstdint>
 #include <string>
 
@@ -15,12 +15,8 @@ struct Stall {
     int peer = -1;     // a PE that must be reachable for the wait to end
     // The wait can end only through something that the program, on some PE, has yet to do.
     bool needs_program = false;
-    // For the observer, to relate the waits of different PEs: what is waited for, and the PEs that share in it.
-    enum class Subject : uint8_t { none, lock, meeting } subject = Subject::none;
-    uint64_t subject_id = 0;
-    struct {
-        int start = 0, stride = 0, size = 0;
-    } members;
+    // Only the layer above looks into this. It relates the waits of different PEs.
+    std::any subject;
 };
 
 class Pollable {
@@ -78,17 +74,5 @@ inline void send_open_batches() {
 bool poll_network();
 // One turn of the loop, for a test that came out false.
 void poll_once();
-
-// Done when the counter has reached the value.
-struct Ticket {
-    const std::atomic<uint64_t>* counter;
-    uint64_t value;
-    int pe;
-
-    bool done() const { return counter->load(std::memory_order_acquire) >= value; }
-    void await() const {
-        wait_for_peer(pe, [this] { return done(); });
-    }
-};
 
 }  // namespace quietus::spml

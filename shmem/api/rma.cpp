@@ -1,6 +1,6 @@
 // Remote memory access routines. Each is the direct path inline, and a call for everything else.
 #include "shmem/api/routine.h"
-#include "spml/copy.h"
+#include "spml/memory.h"
 
 using namespace quietus;
 using spml::Blocking;

@@ -1,7 +1,7 @@
 // Signaling operations.
 #include "common/failure.h"
 #include "shmem/api/atomic_call.h"
-#include "spml/copy.h"
+#include "spml/memory.h"
 
 using namespace quietus;
 using spml::AtomicOp;
@@ -22,14 +22,13 @@ struct Signal {
         fail("%d is not a signal operator; pass SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", signal.op);
     }
     const spml::Address word = atomic_address(signal.address, sizeof(uint64_t), sizeof(uint64_t));
-    if (const size_t bytes = size_of_array(count, size); bytes != 0) {
-        const spml::Address address = symmetric_address(dest, bytes);
-        check_local_buffer(source, bytes);
-        call.stream().put(call.pe(), address, source, bytes, blocking);
-        call.stream().fence(call.pe());
-    }
     const AtomicOp op = signal.op == SHMEM_SIGNAL_SET ? AtomicOp::store : AtomicOp::add;
-    call.stream().atomic(call.pe(), word, {op, sizeof(uint64_t), signal.value}, nullptr, Blocking::no);
+    const spml::Atomic update{op, sizeof(uint64_t), signal.value};
+    const size_t bytes = size_of_array(count, size);
+    if (bytes == 0) return call.stream().atomic(call.pe(), word, update, nullptr, Blocking::no);
+    const spml::Address address = symmetric_address(dest, bytes);
+    check_local_buffer(source, bytes);
+    call.stream().put_signal(call.pe(), {address, source, bytes}, {word, update, nullptr}, blocking);
 }
 
 template <size_t size, class Ctx>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shmem/collectives/group.h"
-#include "spml/copy.h"
+#include "spml/memory.h"
 
 namespace quietus::collectives {
 

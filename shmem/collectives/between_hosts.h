@@ -8,17 +8,19 @@ namespace quietus {
 // Transfers among the members of a group. Those between two PEs match in the order in which they are started.
 class Exchange {
 public:
-    explicit Exchange(Group& group) : group_(group), transfers_(*group.fabric().transport()) {}
+    explicit Exchange(Group& group) : group_(group) {}
 
     void send(int pe, const void* data, size_t bytes) {
-        transfers_.send(pe, mix(group_.id(), group_.fabric().own_pe()), data, bytes);
+        group_.fabric().messages().send(transfers_, pe, mix(group_.id(), group_.fabric().own_pe()), data, bytes);
     }
-    void receive(int pe, void* data, size_t bytes) { transfers_.receive(pe, mix(group_.id(), pe), data, bytes); }
+    void receive(int pe, void* data, size_t bytes) {
+        group_.fabric().messages().receive(transfers_, pe, mix(group_.id(), pe), data, bytes);
+    }
     void await() { transfers_.await(); }
 
 private:
     Group& group_;
-    spml::Transfers transfers_;
+    spml::Request transfers_;
 };
 
 // Between hosts, a reduction needs room for what it receives. Taking it in pieces bounds that.

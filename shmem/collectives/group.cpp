@@ -4,7 +4,8 @@
 
 #include "common/failure.h"
 #include "common/message.h"
-#include "spml/copy.h"
+#include "shmem/wait_subject.h"
+#include "spml/memory.h"
 
 namespace quietus {
 
@@ -79,9 +80,9 @@ void Group::await_pe(int pe, FunctionRef<bool()> arrived) {
         stall.what = describe_missing(pe);
         stall.peer = pe;
         stall.needs_program = true;
-        stall.subject = spml::Stall::Subject::meeting;
-        stall.subject_id = id_;
-        if (members_.among.empty()) stall.members = {members_.start, members_.stride, members_.size};
+        WaitSubject subject{WaitSubject::Kind::meeting, id_};
+        if (members_.among.empty()) subject.members = {members_.start, members_.stride, members_.size};
+        stall.subject = subject;
     });
 }
 

@@ -3,7 +3,7 @@
 #include "common/failure.h"
 #include "common/packing.h"
 #include "shmem/collectives/group.h"
-#include "spml/copy.h"
+#include "spml/memory.h"
 
 namespace quietus {
 namespace {
@@ -79,15 +79,15 @@ void Group::send_to_leader(int host, const Signature& signature, std::string_vie
     std::string message;
     message.reserve(sizeof signature + data.size() + more_data.size());
     message.append(bytes_of(signature)).append(data).append(more_data);
-    fabric_.transport()->post(hosts().leader(host), mix(id_, fabric_.own_pe()), std::move(message),
-                              spml::Transport::Mail::collective);
+    fabric_.messages().post(hosts().leader(host), mix(id_, fabric_.own_pe()), std::move(message),
+                            spml::Messages::Kind::collective);
 }
 
 std::string Group::receive_from_leader(int host, const Signature& signature, size_t bytes) {
     const int pe = hosts().leader(host);
     std::optional<std::string> message;
     const uint64_t tag = mix(id_, pe);
-    await_pe(pe, [&] { return message || (message = fabric_.transport()->mailbox().take(tag)); });
+    await_pe(pe, [&] { return message || (message = fabric_.messages().take(tag)); });
     const auto theirs = Unpacker(*message).value<Signature>();
     if (!signature.is_identical(theirs)) compare(signature, theirs, pe);
     if (message->size() != sizeof signature + bytes) fail("refused a malformed message from PE %d", pe);

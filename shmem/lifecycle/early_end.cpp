@@ -45,7 +45,7 @@ void EarlyEnd::close() {
 void EarlyEnd::reach(Stage stage, std::optional<int> status) {
     int unknown = 0;
     if (status) shared_.status.compare_exchange_strong(unknown, (*status & 0xff) + 1);
-    fabric_.machine().board().job_is_ending = true;
+    fabric_.machine().board().ending.is_ending = true;
     for (Stage seen = shared_.stage; seen < stage && !shared_.stage.compare_exchange_weak(seen, stage);) continue;
     ring_event_descriptor(fabric_.machine().bell());
 }
@@ -54,18 +54,16 @@ int EarlyEnd::status() const { return shared_.status != 0 ? shared_.status - 1 :
 
 void EarlyEnd::announce_failure(int status) {
     is_caller_ = true;
-    fabric_.machine().board().job_has_failed = true;
+    fabric_.machine().board().ending.has_failed = true;
     reach(Stage::failing, status);
     warn_other_machines();
-    if (fabric_.transport() != nullptr)
-        sleep_until([this] { return shared_.warned == fabric_.machine().size(); }, time_to_warn);
+    if (fabric_.uses_ucx()) sleep_until([this] { return shared_.warned == fabric_.machine().size(); }, time_to_warn);
 }
 
 void EarlyEnd::note_ending_elsewhere() { reach(Stage::failing, std::nullopt); }
 
 void EarlyEnd::warn_other_machines() {
     if (has_warned_.exchange(true)) return;
-    spml::UcxContext::silence_errors();
     fabric_.lifelines().announce_job_ending();
     shared_.warned++;
 }

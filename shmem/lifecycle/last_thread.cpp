@@ -41,7 +41,7 @@ void on_thread_exit(void* /*unused*/) {
     if (!library_is_active() || has_heir.exchange(true)) return;
     const SignalBlock block;
     // /proc/net goes with the main thread, and UCX reads it for each new connection.
-    const bool stays = gettid() == getpid() && current_runtime != nullptr && runtime().fabric.transport() != nullptr;
+    const bool stays = gettid() == getpid() && current_runtime != nullptr && runtime().fabric.uses_ucx();
     pthread_t heir{};
     if (stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
         outlive_the_program(nullptr);

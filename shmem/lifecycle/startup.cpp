@@ -18,6 +18,7 @@
 #include "shmem/observe/trace.h"
 #include "shmem/runtime.h"
 #include "shmem/watch/thread_census.h"
+#include "spml/signals.h"
 
 namespace quietus {
 namespace {
@@ -81,13 +82,13 @@ void start_observing(Runtime& job) {
 
 void describe_choices(Runtime& job) {
     spml::Fabric& fabric = job.fabric;
-    const char* batches = fabric.batch_mode() == BatchMode::on ? "UCX with batches" : "UCX with native operations";
+    const spml::Fabric::Description way = fabric.description();
+    const std::string path = way.path + (way.device.empty() ? "" : ", on " + way.device);
     say("process %d on %s, under %s: %d PEs on %d machine(s), %zu on the direct path to the heap%s; %s; atomics by %s; "
         "heap of %s%s",
         getpid(), host_name().c_str(), failure_context().manager.load()->name(), fabric.size(),
         fabric.directory().machines(), fabric.directory().pes_of_own_host().size(),
-        fabric.memory().shares_everything() ? " and the globals" : "",
-        fabric.transport() == nullptr ? "no need for UCX" : batches, fabric.atomics_use_ucx() ? "UCX" : "CPUs",
+        fabric.memory().shares_everything() ? " and the globals" : "", path.c_str(), way.atomics.c_str(),
         readable_size(fabric.directory().heap_size()).c_str(),
         fabric.machine().board().oversubscribed ? "; more PEs than cores" : "");
 }

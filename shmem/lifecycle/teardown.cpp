@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/control_channel.h"
+#include "common/ending.h"
 #include "common/failure.h"
 #include "common/message.h"
 #include "common/output.h"
@@ -15,10 +16,6 @@ namespace {
 
 // Kept for one more cycle when other threads may still hold pointers into it.
 Runtime* retired_runtime = nullptr;
-
-void flush_workers(Runtime& job) {
-    if (spml::Transport* transport = job.fabric.transport()) transport->workers().flush();
-}
 
 // Returns whether any PE has exit handlers left to run, and so will meet the others again.
 bool meet_departed_pes(Runtime& job, bool comes_back) {
@@ -34,7 +31,7 @@ bool fence(Runtime& job) {
     if (manager.size() == 1) return true;
     FenceState state = FenceState::pending;
     manager.start_fence();
-    const int blocking_ms = job.fabric.transport() == nullptr ? 1 : 0;
+    const int blocking_ms = job.fabric.uses_ucx() ? 0 : 1;
     spml::wait_at_most(from_seconds(job.settings.fence_timeout),
                        [&] { return (state = manager.poll_fence(blocking_ms)) != FenceState::pending; });
     const bool speaks = state != FenceState::complete && state != FenceState::gone &&
@@ -47,14 +44,12 @@ bool fence(Runtime& job) {
 }
 
 void disconnect(Runtime& job) {
-    spml::Transport* transport = job.fabric.transport();
     const uint64_t limit = from_seconds(job.settings.fence_timeout);
-    job.fabric.lifelines().let_neighbours_end();
-    if (transport != nullptr) transport->expect_errors();
+    all_have_met = true;
     const bool fenced = fence(job);
     // Without a fence, a peer may be gone before its endpoint is closed. All its data has arrived by then.
-    if (transport != nullptr && !fenced) spml::UcxContext::silence_errors();
-    if (transport != nullptr) transport->workers().close_endpoints(fenced ? limit : std::min(limit, second));
+    last_fence_failed = !fenced;
+    job.fabric.close_endpoints(fenced ? limit : std::min(limit, second));
     if (fenced) fence(job);
 }
 
@@ -94,7 +89,7 @@ void tear_down(Teardown kind, Call& call) {
     Runtime& job = runtime();
     this_thread.closes_gate = true;
     close_gate();
-    flush_workers(job);
+    job.fabric.flush();
     flush_before_waiting();
     while (meet_departed_pes(job, false)) continue;
     call.finish_profile();
@@ -111,7 +106,7 @@ void tear_down(Teardown kind, Call& call) {
 }
 
 void complete_and_meet() {
-    flush_workers(runtime());
+    runtime().fabric.flush();
     flush_before_waiting();
     full_fence();
     meet_departed_pes(runtime(), true);

@@ -5,10 +5,10 @@
 namespace quietus {
 namespace {
 
-using Mail = spml::Transport::Mail;
+using MessageKind = spml::Messages::Kind;
 
 // News of a departure must not overtake the messages of the collectives that the PE did enter.
-Mail mail_for(Topic topic) { return topic == Topic::departure ? Mail::aside : Mail::urgent; }
+MessageKind kind_for(Topic topic) { return topic == Topic::departure ? MessageKind::aside : MessageKind::urgent; }
 
 uint64_t answer_tag(Topic topic, int pe) {
     return mix(~static_cast<uint64_t>(topic), topic == Topic::departure ? pe : 0);
@@ -17,13 +17,13 @@ uint64_t answer_tag(Topic topic, int pe) {
 }  // namespace
 
 Control::Control(spml::Fabric& fabric) : fabric_(fabric) {
-    if (fabric.transport() == nullptr) return;
+    if (!fabric.uses_ucx()) return;
     trigger_ = std::make_unique<Trigger>(fabric.loop(), [this] { handle_requests(); });
-    fabric.transport()->mailbox().on_control_message(trigger_.get());
+    fabric.messages().on_control_message(trigger_.get());
 }
 
 void Control::handle_requests() {
-    while (const std::optional<std::string> message = fabric_.transport()->mailbox().take(spml::control_tag)) {
+    while (const std::optional<std::string> message = fabric_.messages().take(spml::control_tag)) {
         Unpacker in(*message);
         const auto topic = in.value<uint8_t>();
         const int source = in.value<int>();
@@ -35,7 +35,7 @@ void Control::handle_requests() {
 void Control::ask(int pe, Topic topic, std::string_view request) {
     std::string message(bytes_of(topic));
     message.append(bytes_of(fabric_.own_pe())).append(request);
-    fabric_.transport()->post(pe, spml::control_tag, std::move(message), mail_for(topic));
+    fabric_.messages().post(pe, spml::control_tag, std::move(message), kind_for(topic));
 }
 
 int Control::ask_machines(Topic topic, std::string_view request) {
@@ -47,12 +47,12 @@ int Control::ask_machines(Topic topic, std::string_view request) {
 }
 
 void Control::answer(int pe, Topic topic, std::string_view reply) {
-    fabric_.transport()->post(pe, answer_tag(topic, fabric_.own_pe()), std::string(reply), mail_for(topic));
+    fabric_.messages().post(pe, answer_tag(topic, fabric_.own_pe()), std::string(reply), kind_for(topic));
 }
 
 std::optional<std::string> Control::take_answer(Topic topic, int pe) {
-    if (fabric_.transport() == nullptr) return std::nullopt;
-    return fabric_.transport()->mailbox().take(answer_tag(topic, pe));
+    if (!fabric_.uses_ucx()) return std::nullopt;
+    return fabric_.messages().take(answer_tag(topic, pe));
 }
 
 }  // namespace quietus

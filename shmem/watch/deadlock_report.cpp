@@ -9,7 +9,7 @@
 namespace quietus {
 namespace {
 
-using Subject = spml::Stall::Subject;
+using Subject = WaitSubject::Kind;
 
 constexpr size_t most_lines = 24;
 
@@ -28,10 +28,10 @@ std::string holder_of(const std::vector<Whereabouts>& all, uint64_t lock) {
 
 std::string missing_from(const std::vector<Whereabouts>& all, const Whereabouts& waiter) {
     std::vector<int> missing;
-    for (int rank = 0; rank < waiter.members.size; rank++) {
-        const size_t pe = waiter.members.start + rank * waiter.members.stride;
+    for (int rank = 0; rank < waiter.subject.members.size; rank++) {
+        const size_t pe = waiter.subject.members.start + rank * waiter.subject.members.stride;
         if (pe >= all.size()) break;
-        if (all[pe].subject != Subject::meeting || all[pe].subject_id != waiter.subject_id)
+        if (all[pe].subject.kind != Subject::meeting || all[pe].subject.id != waiter.subject.id)
             missing.push_back(all[pe].pe);
     }
     std::sort(missing.begin(), missing.end());
@@ -45,10 +45,10 @@ std::string describe_deadlock(const std::vector<Whereabouts>& all) {
     const auto describe = [&](const Whereabouts& pe) {
         if (pe.departed) return std::string("finalized, and waiting for the others to do so");
         std::string what = text_of(pe.what);
-        if (pe.subject != Subject::none) {
-            std::string& known = subjects[{pe.subject, pe.subject_id}];
+        if (pe.subject.kind != Subject::none) {
+            std::string& known = subjects[{pe.subject.kind, pe.subject.id}];
             if (known.empty())
-                known = pe.subject == Subject::lock ? what + holder_of(all, pe.subject_id) : missing_from(all, pe);
+                known = pe.subject.kind == Subject::lock ? what + holder_of(all, pe.subject.id) : missing_from(all, pe);
             what = known;
         }
         return "in " + text_of(pe.call) + ", waiting " + what +

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "spml/wait.h"
+#include "shmem/wait_subject.h"
 
 namespace quietus {
 
@@ -13,9 +13,7 @@ namespace quietus {
 struct Whereabouts {
     int pe;
     bool departed;
-    spml::Stall::Subject subject;
-    uint64_t subject_id;
-    decltype(spml::Stall::members) members;
+    WaitSubject subject;
     uint32_t held_count;
     std::array<uint64_t, 16> held_locks;
     std::array<char, 64> call;

@@ -81,9 +81,8 @@ void Watchdog::publish() {
     };
     const bool nobody_can_help =
         departures_.has_departed() || (count_program_threads() == waits_.size() && !has_timers_or_children());
-    spml::Transport* transport = fabric_.transport();
     if (!nobody_can_help || !all_waits([](const Wait& wait) { return wait.stall.needs_program; }) ||
-        (transport != nullptr && !transport->workers().is_settled())) {
+        !fabric_.is_settled()) {
         return survey_.publish_running();
     }
     if (!all_waits([](const Wait& wait) { return wait.looked_again; })) return;
@@ -95,9 +94,7 @@ Whereabouts Watchdog::whereabouts(const Wait& wait) const {
     Whereabouts own{};
     own.pe = fabric_.own_pe();
     own.departed = departures_.has_departed();
-    own.subject = wait.stall.subject;
-    own.subject_id = wait.stall.subject_id;
-    own.members = wait.stall.members;
+    if (const auto* subject = std::any_cast<WaitSubject>(&wait.stall.subject)) own.subject = *subject;
     for (const HeldLocks::Entry& held : locks_.held()) {
         if (own.held_count < own.held_locks.size())
             own.held_locks[own.held_count++] = fabric_.memory().own().find(held.lock, 1)->bits;
@@ -112,7 +109,7 @@ Whereabouts Watchdog::whereabouts(const Wait& wait) const {
 void Watchdog::end_on_deadlock(const std::vector<Whereabouts>& all) const {
     const auto waiting = std::count_if(all.begin(), all.end(), [](const Whereabouts& pe) { return !pe.departed; });
     const bool abandoned = waiting == 1 && all.size() > 1;
-    if ((!settings_.deadlock && !abandoned) || fabric_.machine().board().job_is_ending || !claim_explanation()) return;
+    if ((!settings_.deadlock && !abandoned) || job_is_ending() || !claim_explanation()) return;
     write_to_stderr(describe_deadlock(all));
     end_job(failure_status);
 }

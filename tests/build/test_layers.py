@@ -38,8 +38,8 @@ def test_includes_point_down(layer):
 
 
 @pytest.mark.parametrize("layer, header", [
-    ("common", "spml/worker.h"), ("spml", "shmem.h"), ("spml", "../shmem/heap.h"), ("shmem", "ucp/api/ucp.h"),
-    ("tools", "spml/worker.h"),
+    ("common", "spml/channel/worker.h"), ("spml", "shmem.h"), ("spml", "../shmem/heap.h"), ("shmem", "ucp/api/ucp.h"),
+    ("tools", "spml/channel/worker.h"),
 ])
 def test_an_include_that_points_up_would_be_found(layer, header):
     assert breaks_the_rule(layer, header)

@@ -8,11 +8,11 @@ check_PROGRAMS += worker_kinds
 worker_kinds_SOURCES = tests/unit/worker_kinds.cpp
 worker_kinds_LDADD = libcore.la libcommon.la
 
-fuzz_batch_sources = $(addprefix $(srcdir)/, tests/unit/fuzz_batch.cpp spml/batch_reader.cpp spml/copy.cpp)
+fuzz_batch_sources = $(addprefix $(srcdir)/, tests/unit/fuzz_batch.cpp spml/batch/reader.cpp spml/memory/copy.cpp)
 
 fuzz-batch:
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined \
-		-I$(srcdir) $(UCX_CFLAGS) $(fuzz_batch_sources) -o fuzz_batch
+		-I$(srcdir) $(fuzz_batch_sources) -o fuzz_batch
 	./fuzz_batch -use_value_profile=1 -max_len=512 -max_total_time=$(or $(FUZZ_SECONDS),60)
 
 PHONY += fuzz-batch

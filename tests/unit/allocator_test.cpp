@@ -6,7 +6,7 @@
 
 #include "common/bits.h"
 #include "common/descriptor.h"
-#include "spml/arena.h"
+#include "spml/memory/arena.h"
 
 namespace quietus {
 namespace {

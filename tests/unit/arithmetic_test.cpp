@@ -11,7 +11,7 @@
 #include "shmem/collectives/fold.h"
 #include "shmem/members.h"
 #include "shmem/watch/deadlock_report.h"
-#include "spml/copy.h"
+#include "spml/memory/copy.h"
 
 namespace quietus {
 namespace {
@@ -121,9 +121,7 @@ TEST(Wording, ADeadlockOfThousandsTakesAFewLines) {
     for (int pe = 0; pe < 5000; pe++) {
         all[pe] = {.pe = pe,
                    .departed = pe == 77,
-                   .subject = spml::Stall::Subject::meeting,
-                   .subject_id = pe == 77 ? 2U : 1U,
-                   .members = {0, 1, 5000},
+                   .subject = {WaitSubject::Kind::meeting, pe == 77 ? 2U : 1U, {0, 1, 5000}},
                    .held_count = 0,
                    .held_locks = {},
                    .call = {"shmem_barrier_all"},

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "spml/batch_reader.h"
+#include "spml/batch/reader.h"
 
 namespace quietus::spml {
 
@@ -29,7 +29,6 @@ public:
     const AddressSpace& own_space() const override { return spaces_[0]; }
     const AddressSpace* space_of(uint64_t pe) const override { return pe < spaces_.size() ? &spaces_[pe] : nullptr; }
     void deliver(uint64_t tag, std::string_view message) override { messages.emplace_back(tag, message); }
-    PackedKey key_of(Address address) override { return {address.bits, 0, {}}; }
 
     // By PE, then by segment.
     std::vector<std::vector<char>> memory{4, std::vector<char>(segment_size)};

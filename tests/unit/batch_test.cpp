@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/packing.h"
+#include "spml/ucx/registrations.h"
 #include "tests/unit/batch_fixture.h"
 
 namespace quietus::spml {
@@ -74,6 +75,7 @@ TEST(Batch, OneBadRecordKeepsTheGoodOnesFromApplying) {
     expect_refused(every_kind().put(Address::of(2, 0), "x").bytes);
     expect_refused(every_kind().add(RecordKind::get, 1, Address::of(1, segment_size)).bytes);
     expect_refused(every_kind().add(RecordKind::select, 0, {2}).bytes);
+    expect_refused(every_kind().add(static_cast<RecordKind>((1U << kind_bits) - 1), 0, {}).bytes);
     expect_refused(every_kind().atomic(AtomicOp::add, 8, Address::of(0, 4), {1}).bytes);
     expect_refused(every_kind().add(RecordKind::put_strided, 1, Address::of(0, 8), {~uint64_t{0}, 2}, "xx").bytes);
     expect_refused(every_kind().add(RecordKind::get_strided, 8, Address::of(0, 0), {0, uint64_t{1} << 61}).bytes);
@@ -104,15 +106,17 @@ TEST(Batch, DamageIsRefusedUntouchedOrStaysInBounds) {
     EXPECT_LT(refused, rounds);
 }
 
-TEST(Piece, PiecesDoubleAndCoverASegment) {
-    size_t offset = 0;
-    for (int pieces = 0; pieces < 12; pieces++) {
-        const Piece piece = Piece::around(Address::of(3, offset));
-        EXPECT_EQ(piece.start.bits, Address::of(3, offset).bits);
-        EXPECT_EQ(Piece::around(piece.start + (piece.size - 1)).start.bits, piece.start.bits);
-        EXPECT_EQ(piece.size, std::max(offset, 32 * mebibyte));
+TEST(Piece, PiecesCoverTheHeapAndStaySmall) {
+    size_t index = max_segments;
+    for (size_t offset = 0; offset < 4 * gibibyte;) {
+        const Piece piece = Piece::around({offset});
+        EXPECT_EQ(piece.start.bits, offset);
+        EXPECT_EQ(piece.index, index++);
+        EXPECT_EQ(Piece::around(piece.start + (piece.size - 1)).index, piece.index);
+        EXPECT_EQ(piece.size, std::clamp(offset, 2 * mebibyte, Piece::largest));
         offset += piece.size;
     }
+    EXPECT_EQ(Piece::around(Address::of(3, gibibyte)).index, 3U);
 }
 
 }  // namespace

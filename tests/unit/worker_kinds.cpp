@@ -4,6 +4,7 @@
 
 #include "shmem/arguments.h"
 #include "shmem/lifecycle/teardown.h"
+#include "spml/channel/ucx_path.h"
 #include "tests/programs/check.h"
 
 namespace {
@@ -22,19 +23,21 @@ std::vector<spml::Worker*> one_of_each_kind(spml::WorkerPool& pool) {
     return workers;
 }
 
+template <class Record>
+void append(spml::Worker& worker, int pe, const Record& record) {
+    const std::lock_guard guard(*worker.ucx);
+    worker.sender.issue(pe, record, nullptr, spml::MayWait::yes);
+}
+
 void check_progress(spml::Worker& worker, int pe) {
     long fetched = 0;
-    worker.batched.get(pe, &fetched, symmetric_address(&constant, sizeof constant), sizeof constant,
-                       spml::Blocking::no);
+    append(worker, pe, spml::GetRecord{&fetched, symmetric_address(&constant, sizeof constant), sizeof constant});
     CHECK(spml::wait_at_most(10'000'000'000, [&] { return fetched == constant; }));
 }
 
-spml::Ticket leave_unfinished(spml::Worker& worker, int pe) {
-    worker.batched.atomic(pe, symmetric_address(&arrived, sizeof arrived), {spml::AtomicOp::add, sizeof arrived, 1},
-                          nullptr, spml::Blocking::no);
-    const std::lock_guard guard(*worker.ucx);
-    const spml::Link& link = worker.sender.reserve(pe, 0, 0);
-    return link.ticket(link.last_operation);
+void leave_unfinished(spml::Worker& worker, int pe) {
+    const spml::Atomic increment{spml::AtomicOp::add, sizeof arrived, 1};
+    append(worker, pe, spml::AtomicRecord{symmetric_address(&arrived, sizeof arrived), increment, nullptr});
 }
 
 }  // namespace
@@ -45,15 +48,13 @@ int main() {
     const int next = (shmem_my_pe() + 1) % shmem_n_pes();
     runtime().fabric.stop_thread();
     Call call({"worker_kinds"});
-    const std::vector<spml::Worker*> workers = one_of_each_kind(runtime().fabric.transport()->workers());
+    const std::vector<spml::Worker*> workers = one_of_each_kind(runtime().fabric.ucx_path().workers());
     for (spml::Worker* worker : workers) check_progress(*worker, next);
 
-    std::vector<spml::Ticket> tickets;
-    tickets.reserve(workers.size());
-    for (spml::Worker* worker : workers) tickets.push_back(leave_unfinished(*worker, next));
-    for (const spml::Ticket& ticket : tickets) CHECK(!ticket.done());
+    for (spml::Worker* worker : workers) leave_unfinished(*worker, next);
+    for (spml::Worker* worker : workers) CHECK(worker->sender.last_unfinished(next) != 0);
     tear_down(Teardown::at_exit, call);
-    for (const spml::Ticket& ticket : tickets) CHECK(ticket.done());
+    for (spml::Worker* worker : workers) CHECK(worker->sender.last_unfinished(next) == 0);
     CHECK(arrived == static_cast<long>(workers.size()));
     puts("done");
 }

@@ -1,0 +1,154 @@
+#include "spml/bootstrap/neighbours.h"
+
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "common/bits.h"
+#include "common/clock.h"
+#include "common/failure.h"
+#include "common/message.h"
+#include "common/resources.h"
+
+namespace quietus::spml {
+namespace {
+
+using FilePair = std::array<int, 2>;
+
+[[noreturn]] void give_up(const char* step) {
+    fail("cannot reach the other PEs on this host: %s: %s", step, strerror(errno));
+}
+
+template <class Call>
+auto retrying(Call call) {
+    auto result = call();
+    while (result < 0 && errno == EINTR) result = call();
+    return result;
+}
+
+std::string job_name(Launcher& launcher) {
+    if (launcher.rank() == 0) {
+        uint64_t random = mix(now(), getpid());
+        [[maybe_unused]] const ssize_t length = getrandom(&random, sizeof random, GRND_NONBLOCK);
+        launcher.put("job", formatted("%016lx", random));
+    }
+    launcher.fence();
+    return launcher.get(0, "job");
+}
+
+sockaddr_un meeting_point(const std::string& job) {
+    uint64_t machine = 0;
+    for (const char c : machine_identity()) machine = mix(machine, c);
+    sockaddr_un address{};
+    address.sun_family = AF_UNIX;
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "quietus-%s-%016lx", job.c_str(), machine);
+    return address;
+}
+
+// Any user may connect to an abstract socket, or bind it first.
+bool is_same_user(int socket) {
+    ucred peer{};
+    socklen_t length = sizeof peer;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
+}
+
+// One byte with two descriptors attached.
+struct FileMessage {
+    FileMessage() {
+        header.msg_iov = &data;
+        header.msg_iovlen = 1;
+        header.msg_control = control.data();
+        header.msg_controllen = control.size();
+    }
+
+    char byte = 0;
+    iovec data{&byte, 1};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(FilePair))> control{};
+    msghdr header{};
+};
+
+void send_files(int socket, const MachineFiles& files) {
+    FileMessage message;
+    cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof(FilePair));
+    store_bytes(CMSG_DATA(rights), FilePair{files.table.get(), files.bell.get()});
+    if (retrying([&] { return sendmsg(socket, &message.header, MSG_NOSIGNAL); }) < 0) give_up("sendmsg");
+}
+
+MachineFiles receive_files(int socket) {
+    FileMessage message;
+    errno = ECONNRESET;
+    if (retrying([&] { return recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC); }) <= 0) give_up("recvmsg");
+    const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+    errno = EMFILE;
+    if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof(FilePair))) give_up("recvmsg");
+    const auto files = load_bytes<FilePair>(CMSG_DATA(rights));
+    return {Descriptor(files[0]), Descriptor(files[1])};
+}
+
+// After the fence every neighbour has connected. Accepting during it keeps the backlog from filling.
+std::vector<Descriptor> accept_neighbours(Launcher& launcher, int listener) {
+    std::vector<Descriptor> guests;
+    const auto accept_waiting = [&] {
+        while (Descriptor guest{accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)}) {
+            if (is_same_user(guest.get())) guests.push_back(std::move(guest));
+        }
+        if (errno != EAGAIN) give_up("accept");
+    };
+    if (listen(listener, launcher.size()) != 0) give_up("listen");
+    launcher.fence(accept_waiting);
+    accept_waiting();
+    return guests;
+}
+
+MachineFiles visit(Launcher& launcher, const sockaddr_un& address, std::string_view introduction) {
+    const Descriptor host(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    const uint64_t deadline = now() + 60 * second;
+    // The winner may not be listening yet.
+    while (connect(host.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+        if ((errno != ECONNREFUSED && errno != EINTR) || now() > deadline) give_up("connect");
+        sleep_for(50 * microsecond);
+    }
+    errno = EACCES;
+    if (!is_same_user(host.get())) give_up("connect");
+    if (send(host.get(), introduction.data(), introduction.size(), MSG_NOSIGNAL) < 0) give_up("send");
+    launcher.fence();
+    return receive_files(host.get());
+}
+
+}  // namespace
+
+MachineFiles meet_neighbours(Launcher& launcher, std::string_view introduction,
+                             FunctionRef<Descriptor(const std::vector<std::string>&)> create_table) {
+    std::vector<Descriptor> guests;
+    if (launcher.size() > 1) {
+        const sockaddr_un address = meeting_point(job_name(launcher));
+        const Descriptor listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+        if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+            if (errno != EADDRINUSE) give_up("bind");
+            return visit(launcher, address, introduction);
+        }
+        guests = accept_neighbours(launcher, listener.get());
+    }
+    std::vector<std::string> introductions(guests.size() + 1, std::string(introduction));
+    for (size_t i = 0; i < guests.size(); i++) {
+        std::string& theirs = introductions[i];
+        const ssize_t length = retrying([&] { return recv(guests[i].get(), theirs.data(), theirs.size(), MSG_TRUNC); });
+        if (length != static_cast<ssize_t>(theirs.size()))
+            fail("the PEs on this host run different versions of Quietus");
+    }
+    MachineFiles files{create_table(introductions), Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))};
+    if (!files.table || !files.bell) give_up("creating their shared table");
+    for (const Descriptor& guest : guests) send_files(guest.get(), files);
+    return files;
+}
+
+}  // namespace quietus::spml

@@ -1,0 +1,43 @@
+#include "spml/channel/choice.h"
+
+#include "common/failure.h"
+#include "spml/memory/machine.h"
+
+namespace quietus::spml {
+
+const char* ChannelChoice::describe_transfers() const {
+    if (transfers == Transfers::adaptive) return "UCX with native operations, and batches for streams";
+    return transfers == Transfers::batched ? "UCX with batches" : "UCX with native operations";
+}
+
+const char* ChannelChoice::describe_atomics() const { return atomics == Atomics::ucx ? "UCX" : "CPUs"; }
+
+uint32_t channel_traits(const Settings& settings, const DeviceAbilities& device) {
+    uint32_t traits = device.does_atomics ? has_device_atomics : lacks_device_atomics;
+    if (!device.does_transfers) traits |= lacks_device_transfers;
+    if (settings.batch == BatchMode::on) traits |= wants_batches;
+    if (settings.batch == BatchMode::off) traits |= wants_native_operations;
+    if (settings.atomics == AtomicsMode::ucx) traits |= wants_ucx_atomics;
+    return traits;
+}
+
+ChannelChoice choose_channels(uint32_t job_traits, bool spans_machines) {
+    const auto has = [&](Trait trait) { return (job_traits & trait) != 0; };
+    ChannelChoice choice;
+    if (!has(wants_batches) && has(wants_native_operations)) {
+        choice.transfers = ChannelChoice::Transfers::native;
+    } else if (!has(wants_batches) && !has(lacks_device_transfers)) {
+        choice.transfers = ChannelChoice::Transfers::adaptive;
+    }
+    // A worker whose device executes atomics refuses those that come as UCX's messages.
+    if (has(wants_ucx_atomics) && has(has_device_atomics) && has(lacks_device_atomics))
+        fail("SHMEM_ATOMICS=ucx cannot work where only some hosts have a device that executes atomics; leave it unset");
+    if (has(wants_ucx_atomics) || (spans_machines && !has(lacks_device_atomics))) {
+        choice.atomics = ChannelChoice::Atomics::ucx;
+    } else if (choice.transfers == ChannelChoice::Transfers::native && !has(has_device_atomics)) {
+        choice.atomics = ChannelChoice::Atomics::emulated;
+    }
+    return choice;
+}
+
+}  // namespace quietus::spml

@@ -1,0 +1,51 @@
+#include "spml/channel/ucx_path.h"
+
+#include <cstdlib>
+
+#include "common/message.h"
+
+namespace quietus::spml {
+namespace {
+
+constexpr int most_pes_without_relays = 256;
+
+bool user_chose_devices() { return getenv("UCX_TLS") != nullptr || getenv("UCX_NET_DEVICES") != nullptr; }
+
+}  // namespace
+
+UcxPath::UcxPath(const Settings& settings, const Machine& machine, const Memory& memory, int job_size, EventLoop& loop,
+                 const ChannelChoice& choice)
+    : choice_(choice),
+      ucx_(std::in_place, settings, machine.size() == job_size, job_size),
+      workers_({*ucx_, ticker_, relays_, choice, job_size}, settings.max_workers),
+      device_(probe_device(*workers_.first().ucx)),
+      registrations_(std::in_place, *ucx_, machine, memory),
+      receiver_(*workers_.first().ucx, memory, mailbox_),
+      progress_(std::in_place, loop, ticker_, workers_) {}
+
+uint32_t UcxPath::traits(const Settings& settings) const {
+    return channel_traits(settings, device_) | (ucx_->pins_memory() ? pins_memory : 0U);
+}
+
+void UcxPath::connect(const Directory& directory, const Settings& settings) {
+    ucx_->directory = &directory;
+    const bool large = directory.size() > most_pes_without_relays;
+    if (settings.relay == BatchMode::on || (settings.relay == BatchMode::automatic && large)) relays_.use(directory);
+    if (choice_.uses_native()) registrations_->register_globals();
+    if (directory.own_pe() == 0 && directory.machines() > 1 && machine_has_rdma_device() && !ucx_->pins_memory() &&
+        !user_chose_devices()) {
+        warn("this host has an RDMA device, but UCX cannot use it, so the job runs over TCP; compare with oshinfo");
+    }
+}
+
+void UcxPath::destroy() {
+    ticker_.is_ticking = true;  // so that nobody pulls the trigger again
+    progress_.reset();
+    mailbox_.announce(0, nullptr);
+    workers_.destroy();
+    ticker_.close();
+    registrations_.reset();
+    ucx_.reset();
+}
+
+}  // namespace quietus::spml

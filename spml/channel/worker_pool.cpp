@@ -1,0 +1,134 @@
+#include "spml/channel/worker_pool.h"
+
+#include <algorithm>
+
+#include "common/failure.h"
+#include "spml/ucx/context.h"
+
+namespace quietus::spml {
+
+WorkerPool::WorkerPool(const WorkerResources& resources, int max_for_contexts)
+    : resources_(resources), max_for_contexts_(max_for_contexts) {
+    std::string error;
+    workers_[0] = Worker::create(resources, 0, error);
+    if (workers_[0] == nullptr) fail("UCX cannot make a worker: %s; check `ulimit -n` and `ulimit -v`", error.c_str());
+    count_ = 1;
+}
+
+// Null when UCX cannot, or when teardown has begun to go through the list.
+Worker* WorkerPool::add() {
+    if (gate_is_closed() || !resources_.ucx.has_room_for_worker()) return nullptr;
+    const size_t number = count_;
+    std::string error;
+    workers_[number] = Worker::create(resources_, number, error);
+    if (workers_[number] == nullptr) return nullptr;
+    count_.store(number + 1, std::memory_order_release);
+    return workers_[number].get();
+}
+
+Worker& WorkerPool::internal() {
+    const std::lock_guard guard(mutex_);
+    if (internal_ == nullptr) internal_ = add();
+    return internal_ != nullptr ? *internal_ : first();
+}
+
+Worker& WorkerPool::acquire() {
+    const std::lock_guard guard(mutex_);
+    Worker* chosen = nullptr;
+    int made = 0;
+    for (const auto& worker : all().subspan(1)) {
+        if (worker.get() == internal_) continue;
+        made++;
+        if (chosen == nullptr || worker->contexts < chosen->contexts) chosen = worker.get();
+    }
+    if ((chosen == nullptr || chosen->contexts > 0) && made < max_for_contexts_) {
+        if (Worker* added = add()) chosen = added;
+    }
+    if (chosen == nullptr) chosen = &first();
+    chosen->contexts++;
+    return *chosen;
+}
+
+void WorkerPool::release(Worker& worker) {
+    const std::lock_guard guard(mutex_);
+    worker.contexts--;
+}
+
+void WorkerPool::send_open_batches() {
+    for (const auto& worker : all()) {
+        worker->router.end_streams();
+        if (!worker->sender.has_open_batches() || !worker->ucx->try_lock()) continue;
+        if (worker->ucx->handle() != nullptr) worker->sender.send_open_batches();
+        worker->ucx->unlock();
+    }
+}
+
+void WorkerPool::stand_in_for_tick() {
+    const uint64_t start = now();
+    // The timer is closed only once the first worker is gone.
+    const std::unique_lock keeps_timer(*first().ucx, std::try_to_lock);
+    if (!keeps_timer || first().ucx->handle() == nullptr) return;
+    first().tick();
+    for (const auto& worker : all().subspan(1)) {
+        const std::unique_lock guard(*worker->ucx, std::try_to_lock);
+        if (!guard) return;
+        worker->tick();
+    }
+    // Costly ticks are left to the progress thread, which spaces them out.
+    if (now() - start > Ticker::tick / Ticker::most_ticking_share) return resources_.ticker.allow_stand_in(false);
+    resources_.ticker.put_off();
+}
+
+bool WorkerPool::poll() {
+    polls_.store(polls() + 1, std::memory_order_relaxed);
+    if (polls() % polls_between_clock_reads == 0 && resources_.ticker.wants_stand_in()) stand_in_for_tick();
+    const bool ending = gate_is_closed();
+    bool progressed = false;
+    for (const auto& worker : all()) {
+        const bool needed = worker.get() == &first() || ending || worker->has_unfinished_work();
+        if (!needed || !worker->ucx->try_lock()) continue;
+        progressed |= worker->progress();
+        worker->ucx->unlock();
+    }
+    return progressed;
+}
+
+bool WorkerPool::is_settled() {
+    return std::all_of(all().begin(), all().end(), [](const auto& worker) {
+        if (!worker->ucx->try_lock()) return false;
+        const bool settled = worker->ucx->handle() == nullptr ||
+                             !worker->router.complete(BatchSender::Scope::messages_too, every_pe, nullptr);
+        worker->ucx->unlock();
+        return settled;
+    });
+}
+
+void WorkerPool::flush() {
+    // A thread that was making a worker has listed it by now.
+    mutex_.lock();
+    mutex_.unlock();
+    for (const auto& worker : all()) {
+        // One that was inside an operation has finished or been parked once the lock is free.
+        worker->ucx->lock();
+        worker->ucx->unlock();
+        worker->complete(BatchSender::Scope::messages_too, every_pe);
+    }
+}
+
+bool WorkerPool::close_endpoints(uint64_t limit) {
+    for (const auto& worker : all()) {
+        const std::lock_guard guard(*worker->ucx);
+        worker->native.release_keys();
+        worker->ucx->close_endpoints();
+    }
+    return wait_at_most(limit, [] { return !UcxWorker::any_has_operations(); });
+}
+
+void WorkerPool::destroy() {
+    for (const auto& worker : all()) {
+        const std::lock_guard guard(*worker->ucx);
+        worker->ucx->destroy();
+    }
+}
+
+}  // namespace quietus::spml

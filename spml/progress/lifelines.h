@@ -1,0 +1,69 @@
+// Notices a PE that is lost. Only the kernel's word counts, so a PE that is slow or stopped in a debugger never is.
+//
+// Across machines, each PE is tied to a PE of the previous machine by an idle TCP connection with keep-alives. Within
+// one, each watches the next one's process, for launchers that let a job run on without it.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "common/event_loop.h"
+#include "spml/memory/directory.h"
+
+namespace quietus::spml {
+
+class Lifelines {
+public:
+    // `on_job_ending` is called, on the loop, when another machine says that the job is being ended.
+    Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout,
+              std::function<void()> on_job_ending);
+
+    // For the directory.
+    const std::string& contact() const { return contact_; }
+    // Before the loop starts.
+    void connect(const Directory& directory, bool watch_neighbour);
+
+    // Also watches the machine of a PE that is being waited for. From any thread.
+    void suspect(int pe);
+    // On the loop. Tells the other ends not to take what follows for a loss.
+    void announce_job_ending();
+    // After the loop has stopped.
+    void close();
+
+private:
+    struct Line {
+        int pe;  // -1 for one that was accepted
+        Descriptor socket;
+        std::unique_ptr<Event> event;
+    };
+
+    Descriptor start_connecting(int pe) const;
+    void accept_waiting();
+    void announce(char news);
+    void watch(int pe, Descriptor socket);
+    void watch_suspects();
+    void watch_process(const Member& neighbour);
+    void read_from(Line& line);
+    void lost(int pe, const char* cause);
+
+    EventLoop& loop_;
+    const Machine& machine_;
+    const Directory* directory_ = nullptr;
+    double timeout_;
+    std::function<void()> on_job_ending_;
+    std::string contact_;
+    Descriptor listener_;
+    std::unique_ptr<Event> accepter_;
+    std::list<Line> lines_;
+    std::unique_ptr<Event> verdict_;
+    bool announced_ = false;
+
+    std::mutex mutex_;
+    std::set<int> watched_machines_;
+    std::vector<int> suspects_;
+    std::unique_ptr<Trigger> suspect_trigger_;  // only where connections are known to get through
+};
+
+}  // namespace quietus::spml

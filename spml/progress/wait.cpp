@@ -1,0 +1,100 @@
+#include "spml/wait.h"
+
+#include <sched.h>
+
+#include "common/backoff.h"
+#include "common/clock.h"
+#include "common/gate.h"
+#include "common/message.h"
+#include "spml/request.h"
+
+namespace quietus::spml {
+namespace {
+
+constexpr uint64_t report_interval = 200 * millisecond;
+constexpr unsigned turns_between_clock_reads = 256;
+
+// Tells the observer about a wait once it has lasted.
+class StallReport {
+public:
+    StallReport(StallObserver* observer, FunctionRef<void(Stall&)> explain) : observer_(observer), explain_(explain) {}
+
+    void update() {
+        const uint64_t time = now();
+        if (due_ == 0) due_ = time + report_interval;
+        if (time < due_ || observer_ == nullptr) return;
+        due_ = time + report_interval;
+        Stall stall;
+        explain_(stall);
+        observer_->stalled(stall);
+        reported_ = true;
+    }
+    void finish() const {
+        if (reported_) observer_->resumed();
+    }
+
+private:
+    StallObserver* observer_;
+    FunctionRef<void(Stall&)> explain_;
+    uint64_t due_ = 0;
+    bool reported_ = false;
+};
+
+void explain_wait_for(int pe, Stall& stall) {
+    stall.what = formatted("for an answer from PE %d", pe);
+    stall.peer = pe;
+}
+
+}  // namespace
+
+void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
+    const unsigned open_count = gate_count.load(std::memory_order_acquire) & ~1U;
+    const WaitPolicy policy = wait_policy;
+    const uint64_t start = policy.timed ? now() : 0;
+    send_open_batches();
+    Backoff backoff(policy.spins);
+    StallReport report(policy.observer, explain);
+    for (unsigned turn = 1;; turn++) {
+        if (gate_count.load(std::memory_order_acquire) != open_count && !this_thread.closes_gate) {
+            report.finish();
+            park();
+        }
+        const uint32_t bell = sleeper_bell();
+        if (done()) break;
+        if (turn % turns_between_clock_reads == 0) report.update();
+        if (policy.network != nullptr && policy.network->poll()) {
+            backoff.restart();
+        } else if (backoff.pause(bell)) {
+            turn |= turns_between_clock_reads - 1;
+        }
+    }
+    report.finish();
+    if (policy.timed) this_thread.waited_ns += now() - start;
+}
+
+void wait_for_peer(int pe, FunctionRef<bool()> done) {
+    wait(done, [pe](Stall& stall) { explain_wait_for(pe, stall); });
+}
+
+void Request::await_unfinished() {
+    wait([this] { return test(); }, [this](Stall& stall) { explain_wait_for(pe(), stall); });
+}
+
+bool wait_at_most(uint64_t limit, FunctionRef<bool()> done) {
+    const uint64_t deadline = now() + limit;
+    bool finished = false;
+    wait([&] { return (finished = done()) || now() >= deadline; },
+         [](Stall& stall) { stall.what = "for the job to end"; });
+    return finished;
+}
+
+bool poll_network() {
+    send_open_batches();
+    return wait_policy.network != nullptr && wait_policy.network->poll();
+}
+
+void poll_once() {
+    if (!poll_network() && wait_policy.spins == 0) sched_yield();
+}
+
+}  // namespace quietus::spml

@@ -1,0 +1,66 @@
+#include "spml/ucx/errors.h"
+
+#include <ucs/type/status.h>
+extern "C" {
+#include <ucs/debug/log_def.h>
+}
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "common/clock.h"
+#include "common/ending.h"
+#include "common/failure.h"
+#include "spml/ucx/context.h"
+#include "spml/ucx/pinning.h"
+
+namespace quietus::spml {
+namespace {
+
+constinit thread_local int expected_errors = 0;
+
+// Our defaults go unused without their transport, and one of their two spellings always does.
+bool is_about_unused_default(std::string_view text) {
+    return text.starts_with("invalid configuration") && UcxContext::names_a_default(text);
+}
+
+bool is_failed_registration(std::string_view text) {
+    return text.find("ibv_reg_mr") != std::string_view::npos && has_lock_limit();
+}
+
+ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t level,
+                             const ucs_log_component_config_t*, const char* format, va_list arguments) {
+    if (level > UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
+    if (level == UCS_LOG_LEVEL_FATAL) {
+        link_errors.occurred |= link_errors.are_caught;
+        return link_errors.are_caught ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
+    }
+    if (!UcxContext::exists()) return UCS_LOG_FUNC_RC_CONTINUE;
+    if (expected_errors != 0 || link_errors.occurred || peers_may_be_gone()) return UCS_LOG_FUNC_RC_STOP;
+    std::array<char, 512> text{};
+    vsnprintf(text.data(), text.size(), format, arguments);
+    if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
+    return is_about_unused_default(text.data()) ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+}  // namespace
+
+void filter_ucx_log() {
+    static bool filtered = false;
+    if (!std::exchange(filtered, true)) ucs_log_push_handler(filter_log);
+}
+
+ExpectedErrors::ExpectedErrors() { expected_errors++; }
+ExpectedErrors::~ExpectedErrors() { expected_errors--; }
+
+void report_lost_connection(int pe, const char* cause) {
+    // If that PE has failed, the launcher knows its status and is about to end the job with it.
+    if (sleep_until([] { return peers_may_leave() || job_is_ending(); }, second)) return;
+    if (pe < 0) fail("lost a connection: %s; a link is cut, or another PE or its host is down", cause);
+    fail("lost PE %d: a transfer failed with \"%s\"", pe, cause);
+}
+
+}  // namespace quietus::spml

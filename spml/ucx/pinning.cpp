@@ -1,0 +1,55 @@
+#include "spml/ucx/pinning.h"
+
+#include <sys/resource.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "common/failure.h"
+#include "common/message.h"
+
+namespace quietus::spml {
+namespace {
+
+size_t lock_limit() {
+    rlimit limit{};
+    return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : SIZE_MAX;
+}
+
+}  // namespace
+
+size_t raise_lock_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+    return lock_limit();
+}
+
+bool has_lock_limit() { return lock_limit() != SIZE_MAX; }
+
+size_t pinned_bytes() {
+    constexpr std::string_view label = "VmPin:";
+    FILE* status = fopen("/proc/thread-self/status", "re");
+    if (status == nullptr) return 0;
+    size_t kibibytes = 0;
+    for (std::array<char, 256> line{}; fgets(line.data(), line.size(), status) != nullptr;) {
+        if (std::string_view(line.data()).starts_with(label)) kibibytes = strtoull(&line[label.size()], nullptr, 10);
+    }
+    fclose(status);
+    return kibibytes * kibibyte;
+}
+
+bool fits_lock_limit(size_t bytes) { return !has_lock_limit() || pinned_bytes() + bytes <= lock_limit(); }
+
+void fail_on_lock_limit(size_t bytes, const char* purpose) {
+    const size_t need = round_up(pinned_bytes() + bytes, mebibyte);
+    fail(
+        "the RDMA device cannot pin %s: `ulimit -l` allows %s, and this PE needs at least %s; raise it, best to "
+        "unlimited, or set UCX_TLS=tcp,sm,self to do without the device",
+        purpose, readable_size(lock_limit()).c_str(), readable_size(need).c_str());
+}
+
+}  // namespace quietus::spml

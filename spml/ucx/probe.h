@@ -1,0 +1,20 @@
+// Finds out what an RDMA device does by itself. Where it cannot do an operation, UCX emulates that with a message
+// each, and no query says which it will be.
+#pragma once
+
+#include <string>
+
+namespace quietus::spml {
+
+class UcxWorker;
+
+struct DeviceAbilities {
+    std::string devices;  // such as "rc_verbs/mlx5_0:1"; empty if there is none
+    bool does_transfers = false;
+    bool does_atomics = false;
+};
+
+// For a worker that nothing else uses yet.
+DeviceAbilities probe_device(UcxWorker& worker);
+
+}  // namespace quietus::spml
