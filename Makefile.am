@@ -105,6 +105,7 @@ include tests/mistakes/Makefile.inc
 include tests/endings/Makefile.inc
 include tests/extensions/Makefile.inc
 include tests/hosts/Makefile.inc
+include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc
 include tests/examples/Makefile.inc
 

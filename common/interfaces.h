@@ -1,21 +1,44 @@
-// This machine's IPv4 interfaces, and which of another machine's addresses they reach best.
+// This machine's IP interfaces, and which of another machine's addresses they reach best.
 #pragma once
 
-#include <netinet/in.h>
+#include <sys/socket.h>
 
+#include <array>
+#include <cstdint>
 #include <vector>
 
 namespace quietus {
 
-struct Interface {
-    in_addr_t address;
-    in_addr_t mask;
+struct IpAddress {
+    sa_family_t family = AF_UNSPEC;
+    std::array<uint8_t, 16> bytes{};  // IPv4 uses the first four; all zero stands for any address
+
+    bool operator==(const IpAddress&) const = default;
 };
 
-// Those that UCX_NET_DEVICES names, if it names any; otherwise all that are up but loopback.
+// An address and a port, as the system calls take them.
+class SocketAddress {
+public:
+    SocketAddress(const IpAddress& address, uint16_t port);
+    sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage_); }
+    uint16_t port() const;
+
+    socklen_t length;
+
+private:
+    sockaddr_storage storage_{};
+};
+
+struct Interface {
+    IpAddress address;
+    IpAddress mask;
+};
+
+// Those that UCX_NET_DEVICES names, if it names any; otherwise all that are up but loopback. They are all of one
+// family: IPv6 only where there is no IPv4.
 std::vector<Interface> usable_interfaces();
 
 // Prefers one on a network of our own. One that is our own comes last: many machines have the same container bridge.
-in_addr_t nearest_address(const std::vector<in_addr_t>& candidates, const std::vector<Interface>& own);
+IpAddress nearest_address(const std::vector<IpAddress>& candidates, const std::vector<Interface>& own);
 
 }  // namespace quietus

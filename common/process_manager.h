@@ -14,6 +14,9 @@ enum class FenceState {
     gone,  // another library in this process has closed the connection in good order
 };
 
+// Whether a fence brings all that was put to every host. If not, a value travels when somebody gets it.
+enum class Collect : bool { no, yes };
+
 class ProcessManager {
 public:
     virtual ~ProcessManager() = default;
@@ -28,7 +31,7 @@ public:
     virtual std::optional<std::string> get(int rank, std::string_view key) = 0;
 
     // Neither blocks for longer than `wait_ms`. A job of one completes at once.
-    virtual void start_fence() = 0;
+    virtual void start_fence(Collect collect) = 0;
     virtual FenceState poll_fence(int wait_ms) = 0;
 
     // Asks the launcher to end the job with `status`. May return. Any thread may call it, whatever else is under way.

@@ -57,6 +57,8 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
         # Without this test the linker could settle for the archives of another UCX.
         test -f "`$PKG_CONFIG --variable=libdir ucx`/libucp.a" || break
         quietus_libs=`$PKG_CONFIG --static --libs $quietus_module $quietus_modules libevent_core 2>/dev/null` || continue
+        # A static libibverbs has only the drivers that the link asks for.
+        AS_CASE([$quietus_libs], [*-libverbs*], [quietus_libs="-Wl,--undefined=verbs_provider_all $quietus_libs"])
         QUIETUS_IF_LINKS_STATICALLY([$quietus_libs],
             [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS=$quietus_libs])
         test -n "$STATIC_LIBS" || break

@@ -59,7 +59,8 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
         channels_ = choose_channels(directory_->traits(), !one_machine);
         ucx_path_->connect(*directory_, settings);
     }
-    lifelines_.connect(*directory_, control_channel() < 0);
+    if (const std::optional<int> unreached = lifelines_.connect(*directory_, control_channel() < 0))
+        ucx_path_->watch(*loop_, *unreached, settings.peer_timeout);
 
     const auto shared_size = [&](unsigned segment) {
         return memory_.shares(segment) ? memory_.own().segments[segment].size : 0;
@@ -114,9 +115,8 @@ void close_direct_path() {
     direct_path.is_only_path = false;
 }
 
-Fabric::Description Fabric::description() const {
-    if (!uses_ucx()) return {"no need for UCX", "", channels_.describe_atomics()};
-    return {channels_.describe_transfers(), ucx_path_->device().devices, channels_.describe_atomics()};
+PathDescription Fabric::description() const {
+    return uses_ucx() ? channels_.describe(ucx_path_->device()) : PathDescription{"no need for UCX", "", "CPUs"};
 }
 
 void Fabric::register_heap(size_t offset, size_t bytes) {

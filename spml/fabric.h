@@ -50,13 +50,7 @@ public:
     bool reaches_own_host_by_ucx() const {
         return atomics_use_ucx() || (memory_.shares(heap_segment) && !memory_.shares_everything());
     }
-    // For people to read.
-    struct Description {
-        std::string path;
-        std::string device;  // empty unless UCX has an RDMA device
-        std::string atomics;
-    };
-    Description description() const;
+    PathDescription description() const;
 
     // Every PE makes the same sequence of these calls. The first is for a new block, which may be registered together
     // with up to 32 MiB on either side. The second returns the part of a free range whose pages may be given back.

@@ -5,5 +5,6 @@
 #include "spml/memory/atomic.h"
 #include "spml/memory/copy.h"
 #include "spml/memory/direct.h"
+#include "spml/memory/directory.h"
 #include "spml/memory/globals.h"
 #include "spml/memory/segments.h"

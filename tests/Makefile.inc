@@ -36,7 +36,7 @@ run_pytest = cd $(srcdir) && env -u MAKEFLAGS -u MAKELEVEL PYTHONDONTWRITEBYTECO
 check-local: stage-atexit $(wanted_unit_tests)
 	@$(PYTHON) -c 'import psutil, pytest, xdist' 2>/dev/null || { \
 		echo 'The tests need pytest: install the Debian packages python3-pytest-xdist and python3-psutil.'; exit 1; }
-	$(AM_V_at)$(run_pytest) -m '$(TEST_MARKERS)' $(TESTS_ARGS)
+	$(AM_V_at)$(run_pytest) -m 'not rdma and ($(TEST_MARKERS))' $(TESTS_ARGS)
 
 check-slow:
 	$(MAKE) $(AM_MAKEFLAGS) check TEST_MARKERS=slow TEST_JOBS=0

@@ -31,7 +31,7 @@ public:
         return found->second;
     }
 
-    void start_fence() override {}
+    void start_fence(Collect /*collect*/) override {}
     FenceState poll_fence(int /*wait_ms*/) override { return FenceState::complete; }
 
     void abort(int status) override {

@@ -95,7 +95,7 @@ public:
         return hex.size() / 2 == *length ? pmi::from_hex(hex) : std::nullopt;
     }
 
-    void start_fence() override {
+    void start_fence(Collect /*collect*/) override {
         const std::lock_guard lock(mutex_);
         fences_owed_++;
         enter_barrier();

@@ -165,13 +165,15 @@ public:
         return value;
     }
 
-    void start_fence() override {
+    void start_fence(Collect collect) override {
         const uint32_t number = ++fence_number_;
         latest_fence.store(fence_word(number, FenceState::pending));
         pmix_status_t status = uncommitted_.exchange(false) ? pmix_.commit() : PMIX_SUCCESS;
         if (status == PMIX_SUCCESS) {
             void* tag = reinterpret_cast<void*>(uintptr_t{number});
-            status = pmix_.fence_nb(&everyone_, 1, &collect_data_, 1, on_fence_end, tag);
+            const bool collects = collect == Collect::yes;
+            status =
+                pmix_.fence_nb(&everyone_, 1, collects ? &collect_data_ : nullptr, collects ? 1 : 0, on_fence_end, tag);
         }
         if (status != PMIX_SUCCESS) settle_fence(number, status == PMIX_OPERATION_SUCCEEDED);
     }

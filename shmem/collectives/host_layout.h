@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "shmem/members.h"
-#include "spml/memory/directory.h"
+#include "spml/memory.h"
 
 namespace quietus {
 

@@ -82,7 +82,7 @@ void start_observing(Runtime& job) {
 
 void describe_choices(Runtime& job) {
     spml::Fabric& fabric = job.fabric;
-    const spml::Fabric::Description way = fabric.description();
+    const spml::PathDescription way = fabric.description();
     const std::string path = way.path + (way.device.empty() ? "" : ", on " + way.device);
     say("process %d on %s, under %s: %d PEs on %d machine(s), %zu on the direct path to the heap%s; %s; atomics by %s; "
         "heap of %s%s",

@@ -30,7 +30,7 @@ bool fence(Runtime& job) {
     ProcessManager& manager = *failure_context().manager;
     if (manager.size() == 1) return true;
     FenceState state = FenceState::pending;
-    manager.start_fence();
+    manager.start_fence(Collect::no);
     const int blocking_ms = job.fabric.uses_ucx() ? 0 : 1;
     spml::wait_at_most(from_seconds(job.settings.fence_timeout),
                        [&] { return (state = manager.poll_fence(blocking_ms)) != FenceState::pending; });

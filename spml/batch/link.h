@@ -49,6 +49,7 @@ struct Link {
     };
     std::deque<Sent> sent;  // from sequence number `completed + 1`
     uint64_t asked = 0;     // the last batch that will be answered
+    uint64_t pinged = 0;
     uint64_t applied = 0;
     uint64_t completed = 0;
     size_t weight = 0;

@@ -21,6 +21,7 @@ constexpr size_t buffer_pool = 16 * mebibyte;
 constexpr size_t smallest_batch = 2 * largest_record_data;
 constexpr size_t most_spare_lists = 8;
 constexpr size_t largest_bulk = gibibyte;
+constexpr MessageHeader empty_batch{0, 0, 0, PayloadKind::records, 1, 0, 0, 0, 0};  // which asks for a reply
 
 }  // namespace
 
@@ -192,7 +193,17 @@ void BatchSender::send_alone(Link& link, const MessageHeader& header, const void
 void BatchSender::ask_for_reply(Link& link) {
     if (link.buffer != nullptr) return send_open(link, true);
     if (link.sent.empty() || link.asked == link.sequence - 1) return;
-    send_alone(link, {0, 0, 0, PayloadKind::records, 1, 0, 0, 0, 0}, nullptr, 0, nullptr);
+    send_alone(link, empty_batch, nullptr, 0, nullptr);
+}
+
+bool BatchSender::ping(int pe) {
+    Link& link = link_to(pe);
+    if (link.completed < link.pinged) return false;
+    if (link.buffer != nullptr) send_open(link, false);
+    list_unfinished(link);
+    link.pinged = link.sequence;
+    send_alone(link, empty_batch, nullptr, 0, nullptr);
+    return true;
 }
 
 void BatchSender::complete(Link& link, uint64_t batch, Request* done) {

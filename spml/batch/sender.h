@@ -60,6 +60,9 @@ public:
     // Sends at once, and never waits. A message that is not `counted` does not keep the worker from settling.
     void post(int pe, uint64_t tag, std::string text, bool counted);
 
+    // Asks for an acknowledgement, unless the last one that this asked for is still missing. Returns whether it did.
+    bool ping(int pe);
+
     enum class Scope { operations, messages_too };
     // Asks for the acknowledgements that are missing from the chosen receivers. Returns whether there are any.
     bool complete(Scope scope, FunctionRef<bool(int)> chosen, Request* done);

@@ -16,15 +16,15 @@ std::string Launcher::get(int rank, const char* key) {
     return *value;
 }
 
-void Launcher::fence(FunctionRef<void()> meanwhile) {
-    manager_.start_fence();
+void Launcher::fence(FunctionRef<void()> meanwhile, Collect collect) {
+    manager_.start_fence(collect);
     FenceState state = FenceState::pending;
     while ((state = manager_.poll_fence(1)) == FenceState::pending) meanwhile();
     if (state != FenceState::complete) give_up("meet the other PEs");
 }
 
-void Launcher::fence() {
-    fence([] {});
+void Launcher::fence(Collect collect) {
+    fence([] {}, collect);
 }
 
 void Launcher::give_up(const char* step) const {

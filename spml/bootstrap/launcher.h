@@ -20,8 +20,9 @@ public:
     void put(const char* key, std::string_view value);
     std::string get(int rank, const char* key);
     // `meanwhile` runs about every millisecond.
-    void fence(FunctionRef<void()> meanwhile);
-    void fence();
+    void fence(FunctionRef<void()> meanwhile, Collect collect = Collect::no);
+    void fence(Collect collect = Collect::no);
+    bool is_first_init() const { return generation_ == 0; }
 
 private:
     [[noreturn]] void give_up(const char* step) const;

@@ -38,7 +38,8 @@ std::string job_name(Launcher& launcher) {
         [[maybe_unused]] const ssize_t length = getrandom(&random, sizeof random, GRND_NONBLOCK);
         launcher.put("job", formatted("%016lx", random));
     }
-    launcher.fence();
+    // A PMIx server that has some of a PE's values does not ask for later ones.
+    launcher.fence(launcher.is_first_init() ? Collect::no : Collect::yes);
     return launcher.get(0, "job");
 }
 

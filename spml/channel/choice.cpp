@@ -5,12 +5,11 @@
 
 namespace quietus::spml {
 
-const char* ChannelChoice::describe_transfers() const {
-    if (transfers == Transfers::adaptive) return "UCX with native operations, and batches for streams";
-    return transfers == Transfers::batched ? "UCX with batches" : "UCX with native operations";
+PathDescription ChannelChoice::describe(const DeviceAbilities& device) const {
+    std::string path = transfers == Transfers::batched ? "UCX with batches" : "UCX with native operations";
+    if (transfers == Transfers::adaptive) path += ", and batches for streams";
+    return {path, device.devices, atomics == Atomics::ucx ? "UCX" : "CPUs"};
 }
-
-const char* ChannelChoice::describe_atomics() const { return atomics == Atomics::ucx ? "UCX" : "CPUs"; }
 
 uint32_t channel_traits(const Settings& settings, const DeviceAbilities& device) {
     uint32_t traits = device.does_atomics ? has_device_atomics : lacks_device_atomics;

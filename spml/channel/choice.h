@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "common/settings.h"
+#include "spml/devices.h"
 #include "spml/ucx/probe.h"
 
 namespace quietus::spml {
@@ -24,8 +25,7 @@ struct ChannelChoice {
     Atomics atomics = Atomics::batched;
 
     bool uses_native() const { return transfers != Transfers::batched || atomics != Atomics::batched; }
-    const char* describe_transfers() const;
-    const char* describe_atomics() const;
+    PathDescription describe(const DeviceAbilities& device) const;
 };
 
 // What one PE adds to the job's traits.

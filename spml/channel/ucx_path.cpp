@@ -38,8 +38,21 @@ void UcxPath::connect(const Directory& directory, const Settings& settings) {
     }
 }
 
+void UcxPath::watch(EventLoop& loop, int pe, double timeout) {
+    if (!ucx_->pins_memory()) {
+        if (directory().own_pe() == 0)
+            warn("no TCP connection to the host of PE %d, so a cut link may go unnoticed", pe);
+        return;
+    }
+    heartbeat_.emplace(loop, pe, timeout, !directory().job_has(lacks_device_transfers), [this, pe] {
+        const std::lock_guard guard(*workers_.first().ucx);
+        return workers_.first().sender.ping(pe);
+    });
+}
+
 void UcxPath::destroy() {
     ticker_.is_ticking = true;  // so that nobody pulls the trigger again
+    heartbeat_.reset();
     progress_.reset();
     mailbox_.announce(0, nullptr);
     workers_.destroy();

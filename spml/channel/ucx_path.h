@@ -5,6 +5,7 @@
 
 #include "spml/batch/receiver.h"
 #include "spml/channel/worker_pool.h"
+#include "spml/progress/heartbeat.h"
 #include "spml/ucx/registrations.h"
 
 namespace quietus::spml {
@@ -21,6 +22,9 @@ public:
     const DeviceAbilities& device() const { return device_; }
     // Nothing can be sent or received before this.
     void connect(const Directory& directory, const Settings& settings);
+
+    // For a PE that no lifeline reaches. Before the loop starts.
+    void watch(EventLoop& loop, int pe, double timeout);
 
     const Directory& directory() const { return *ucx_->directory; }
     WorkerPool& workers() { return workers_; }
@@ -41,6 +45,7 @@ private:
     Mailbox mailbox_;
     BatchReceiver receiver_;
     std::optional<ProgressThread> progress_;
+    std::optional<Heartbeat> heartbeat_;
 };
 
 }  // namespace quietus::spml

@@ -27,7 +27,7 @@ Directory::Directory(Launcher& launcher, Machine& machine, const Memory& memory,
     const std::string description = speaks ? describe_machine(machine, memory) : "";
     if (machine.size() < size_) {
         if (speaks) launcher.put("machine", description);
-        launcher.fence();
+        launcher.fence(Collect::yes);
     }
     if (speaks) {
         summary_->heap_size = SIZE_MAX;

@@ -27,7 +27,7 @@ constexpr int first_connection_ms = 3000;
 
 void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
 
-Descriptor tcp_socket() { return Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
+Descriptor tcp_socket(int family) { return Descriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
 
 bool has_connected(int socket) {
     pollfd ready{socket, POLLOUT, 0};
@@ -42,15 +42,15 @@ Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machi
     : loop_(loop), machine_(machine), timeout_(timeout), on_job_ending_(std::move(on_job_ending)) {
     if (!several_machines) return;
     const std::vector<Interface> interfaces = usable_interfaces();
-    sockaddr_in address{AF_INET, 0, {interfaces.size() == 1 ? interfaces[0].address : INADDR_ANY}, {}};
-    socklen_t length = sizeof address;
-    auto* generic = reinterpret_cast<sockaddr*>(&address);
-    listener_ = tcp_socket();
-    if (interfaces.empty() || bind(listener_.get(), generic, length) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
-        getsockname(listener_.get(), generic, &length) != 0) {
+    if (interfaces.empty()) return;
+    const IpAddress& first = interfaces[0].address;
+    SocketAddress address(interfaces.size() == 1 ? first : IpAddress{first.family}, 0);
+    listener_ = tcp_socket(first.family);
+    if (bind(listener_.get(), address.get(), address.length) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
+        getsockname(listener_.get(), address.get(), &address.length) != 0) {
         return;
     }
-    contact_ = bytes_of(address.sin_port);
+    contact_ = bytes_of(address.port());
     for (const Interface& interface : interfaces) contact_ += bytes_of(interface.address);
     accepter_ = std::make_unique<Event>(loop, listener_.get(), Event::When::readable, [this] { accept_waiting(); });
     accepter_->enable();
@@ -64,44 +64,42 @@ void Lifelines::accept_waiting() {
     if (errno == EMFILE || errno == ENFILE) accepter_->disable();  // the kernel answers keep-alives regardless
 }
 
-void Lifelines::connect(const Directory& directory, bool watch_neighbour) {
+std::optional<int> Lifelines::connect(const Directory& directory, bool watch_neighbour) {
     directory_ = &directory;
     if (watch_neighbour && machine_.size() > 1)
         watch_process(machine_.members()[(machine_.own_index() + 1) % machine_.size()]);
-    if (directory.machines() == 1) return;
+    if (directory.machines() == 1) return std::nullopt;
     const int next = (directory.own_machine() + 1) % directory.machines();
+    is_watched_ = machine_.attach<std::atomic<bool>>(lifelines_key, directory.machines());
+    is_watched_[directory.own_machine()] = is_watched_[next] = true;
     const std::span<const int> pes = directory.pes_of_machine(next);
     for (size_t index = machine_.own_index(); index < pes.size(); index += machine_.size()) {
         Descriptor socket = start_connecting(pes[index]);
-        if (!socket || !has_connected(socket.get())) {
-            if (directory.own_pe() == 0)
-                warn("no TCP connection to the host of PE %d, so a cut link may go unnoticed", pes[index]);
-            return;
-        }
+        if (!socket || !has_connected(socket.get())) return pes[index];
         watch(pes[index], std::move(socket));
     }
-    watched_machines_ = {directory.own_machine(), next};
     suspect_trigger_ = std::make_unique<Trigger>(loop_, [this] { watch_suspects(); });
+    return std::nullopt;
 }
 
 Descriptor Lifelines::start_connecting(int pe) const {
     Unpacker contact(directory_->contact(pe).lifeline);
-    sockaddr_in address{AF_INET, contact.value<in_port_t>(), {}, {}};
-    std::vector<in_addr_t> candidates;
-    while (contact.ok() && !contact.rest().empty()) candidates.push_back(contact.value<in_addr_t>());
+    const auto port = contact.value<uint16_t>();
+    std::vector<IpAddress> candidates;
+    while (contact.ok() && !contact.rest().empty()) candidates.push_back(contact.value<IpAddress>());
     if (candidates.empty()) return {};
-    address.sin_addr.s_addr = nearest_address(candidates, usable_interfaces());
+    const IpAddress nearest = nearest_address(candidates, usable_interfaces());
+    SocketAddress address(nearest, port);
 
     // An idle period and three unanswered probes take two thirds of the time-out.
     const int period = static_cast<int>(std::clamp(timeout_ / 6, 1.0, 32767.0));
-    Descriptor socket = tcp_socket();
+    Descriptor socket = tcp_socket(nearest.family);
     set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, period);
     set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, period);
     set_option(socket.get(), IPPROTO_TCP, TCP_KEEPCNT, keep_alive_probes);
     set_option(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, (keep_alive_probes + 1) * period * 1000);  // for connecting
-    const bool started =
-        ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno == EINPROGRESS;
+    const bool started = ::connect(socket.get(), address.get(), address.length) == 0 || errno == EINPROGRESS;
     return started ? std::move(socket) : Descriptor();
 }
 
@@ -115,8 +113,10 @@ void Lifelines::watch(int pe, Descriptor socket) {
 
 void Lifelines::suspect(int pe) {
     const std::lock_guard guard(mutex_);
-    if (suspect_trigger_ == nullptr || !watched_machines_.insert(directory_->machine_of(pe)).second) return;
-    suspects_.push_back(pe);
+    if (suspect_trigger_ == nullptr || is_watched_[directory_->machine_of(pe)].exchange(true)) return;
+    // The PEs of a machine that everybody waits for share the connections.
+    const std::span<const int> pes = directory_->pes_of_machine(directory_->machine_of(pe));
+    suspects_.push_back(pes[directory_->own_machine() % pes.size()]);
     suspect_trigger_->pull();
 }
 

@@ -6,7 +6,7 @@
 
 #include <list>
 #include <mutex>
-#include <set>
+#include <optional>
 #include <string>
 
 #include "common/event_loop.h"
@@ -22,10 +22,10 @@ public:
 
     // For the directory.
     const std::string& contact() const { return contact_; }
-    // Before the loop starts.
-    void connect(const Directory& directory, bool watch_neighbour);
+    // Before the loop starts. Returns a PE that this one should watch, if no TCP connection reaches it.
+    std::optional<int> connect(const Directory& directory, bool watch_neighbour);
 
-    // Also watches the machine of a PE that is being waited for. From any thread.
+    // Also watches the machine of a PE that is being waited for, unless a neighbour does already. From any thread.
     void suspect(int pe);
     // On the loop. Tells the other ends not to take what follows for a loss.
     void announce_job_ending();
@@ -61,7 +61,7 @@ private:
     bool announced_ = false;
 
     std::mutex mutex_;
-    std::set<int> watched_machines_;
+    std::atomic<bool>* is_watched_ = nullptr;  // for each machine, in the shared table
     std::vector<int> suspects_;
     std::unique_ptr<Trigger> suspect_trigger_;  // only where connections are known to get through
 };

@@ -1,1 +1,5 @@
 EXTRA_DIST += tests/build
+
+check-syntax:
+	$(CXXCOMPILE) -fsyntax-only -w -x c++ $(FILES)
+PHONY += check-syntax

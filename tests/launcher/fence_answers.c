@@ -15,7 +15,7 @@ struct callback {
 };
 
 static const char* answer; /* set only during shmem_finalize */
-static int fences;
+static int fences, collecting_fences;
 static struct callback withheld;
 static sem_t real_fence_ended;
 static pthread_t caller;
@@ -46,6 +46,7 @@ pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs, const pmix
                             pmix_op_cbfunc_t cbfunc, void* cbdata) {
     __typeof__(&PMIx_Fence_nb) real = (__typeof__(&PMIx_Fence_nb))dlsym(RTLD_NEXT, "PMIx_Fence_nb");
     CHECK(real != NULL);
+    for (size_t i = 0; i < ninfo; i++) collecting_fences += strcmp(info[i].key, PMIX_COLLECT_DATA) == 0;
     if (!answer) {
         /* The answer to an abandoned fence arrives in the middle of this one. */
         if (withheld.function) withheld.function(PMIX_ERROR, withheld.data);
@@ -85,6 +86,7 @@ static void run_once(const char* answer_in_finalize, long value) {
 int main(int argc, char** argv) {
     CHECK(argc >= 2 && sem_init(&real_fence_ended, 0, 0) == 0);
     run_once(argv[1], 1);
+    CHECK(collecting_fences == 0); /* there is no other host to hear from */
     if (argc > 2) run_once(NULL, 2);
     printf("fences %d\n", fences);
     return 0;

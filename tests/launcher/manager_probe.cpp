@@ -21,7 +21,7 @@ void require(bool condition, const char* what) {
 }
 
 FenceState fence(ProcessManager& manager) {
-    manager.start_fence();
+    manager.start_fence(quietus::Collect::yes);
     return manager.poll_fence(20'000);
 }
 

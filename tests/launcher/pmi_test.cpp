@@ -184,9 +184,9 @@ TEST_F(PmiClientTest, RefusesDamagedValues) {
 }
 
 TEST_F(PmiClientTest, AnAbandonedFenceDoesNotCompleteTheNext) {
-    client->start_fence();
+    client->start_fence(Collect::no);
     EXPECT_EQ(client->poll_fence(1), FenceState::pending);
-    client->start_fence();
+    client->start_fence(Collect::no);
     EXPECT_EQ(requests(), "cmd=barrier_in\n");
     answer("cmd=barrier_out");
     EXPECT_EQ(client->poll_fence(1), FenceState::pending);
@@ -196,7 +196,7 @@ TEST_F(PmiClientTest, AnAbandonedFenceDoesNotCompleteTheNext) {
 }
 
 TEST_F(PmiClientTest, FinalizesOnceEvenInsideAFence) {
-    client->start_fence();
+    client->start_fence(Collect::no);
     answer("cmd=barrier_out\ncmd=finalize_ack");
     client->finalize();
     client->finalize();
@@ -212,13 +212,13 @@ TEST_F(PmiClientTest, AbortIsTheLastWord) {
 TEST_F(PmiClientTest, FailsWithoutSigpipeWhenTheServerIsGone) {
     server.reset();
     EXPECT_FALSE(client->put("key", "value"));
-    client->start_fence();
+    client->start_fence(Collect::no);
     EXPECT_EQ(client->poll_fence(1000), FenceState::failed);
     client->finalize();
 }
 
 TEST_F(PmiClientTest, FailsOnAMalformedReply) {
-    client->start_fence();
+    client->start_fence(Collect::no);
     answer("barrier_out");
     EXPECT_EQ(client->poll_fence(1000), FenceState::failed);
 }
@@ -231,7 +231,7 @@ TEST_F(PmiClientTest, LeavesAReusedDescriptorAlone) {
     server = Descriptor(ends[1]);
     answer("private");
 
-    client->start_fence();
+    client->start_fence(Collect::no);
     EXPECT_EQ(client->poll_fence(1000), FenceState::gone);
     EXPECT_FALSE(client->put("key", "value"));
     client->finalize();

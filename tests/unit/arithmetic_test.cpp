@@ -99,14 +99,25 @@ TEST(Unpacker, ReadingPastTheEndFailsForGood) {
     EXPECT_FALSE(in.ok());
 }
 
+IpAddress parsed(int family, const char* text) {
+    IpAddress address{static_cast<sa_family_t>(family)};
+    EXPECT_EQ(inet_pton(family, text, address.bytes.data()), 1);
+    return address;
+}
+
 TEST(Interfaces, ASharedNetworkBeatsAnyOtherAndOurOwnAddressComesLast) {
-    const in_addr_t mask = inet_addr("255.255.255.0");
-    const std::vector<Interface> own = {{inet_addr("192.0.2.1"), mask}, {inet_addr("198.51.100.1"), mask}};
-    const in_addr_t same = inet_addr("192.0.2.1");
-    const in_addr_t near = inet_addr("198.51.100.2");
-    const in_addr_t far = inet_addr("203.0.113.2");
-    EXPECT_EQ(nearest_address({same, far, near}, own), near);
-    EXPECT_EQ(nearest_address({same, far}, own), far);
+    using Texts = std::array<const char*, 5>;
+    for (const auto& [family, texts] :
+         {std::pair{AF_INET, Texts{"255.255.255.0", "192.0.2.1", "198.51.100.1", "198.51.100.2", "203.0.113.2"}},
+          {AF_INET6, Texts{"ffff:ffff:ffff::", "2001:db8:1::1", "2001:db8:2::1", "2001:db8:2::2", "2001:db8:3::2"}}}) {
+        const IpAddress mask = parsed(family, texts[0]);
+        const IpAddress same = parsed(family, texts[1]);
+        const std::vector<Interface> own = {{same, mask}, {parsed(family, texts[2]), mask}};
+        const IpAddress near = parsed(family, texts[3]);
+        const IpAddress far = parsed(family, texts[4]);
+        EXPECT_EQ(nearest_address({same, far, near}, own), near);
+        EXPECT_EQ(nearest_address({same, far}, own), far);
+    }
 }
 
 TEST(Wording, ListsOfPesAreRunsAndStayShort) {

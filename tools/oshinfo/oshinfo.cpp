@@ -15,6 +15,7 @@
 #include "common/settings.h"
 #include "common/settings_values.h"
 #include "config.h"
+#include "spml/devices.h"
 
 namespace quietus {
 namespace {
@@ -22,7 +23,7 @@ namespace {
 constexpr const char* usage =
     "Usage: oshinfo [--version | --parsable | --compat-prefix | --help]\n"
     "Print Quietus's version and build, the transports that UCX finds on this host,\n"
-    "and every setting with its value and meaning.\n"
+    "the way that a job would take between hosts, and every setting with its value and meaning.\n"
     "\n"
     "  -V, --version        only the version\n"
     "      --parsable       only the settings, a line each, with tabs between the name,\n"
@@ -112,6 +113,15 @@ void print_transports() {
     }
 }
 
+void print_path(const Settings& settings) {
+    puts("\nA job on several hosts like this one");
+    fflush(stdout);
+    const spml::PathDescription way = spml::describe_path_between_machines(settings);
+    print_row("RDMA device", way.device.empty() ? "none" : way.device);
+    print_row("transfers", way.path);
+    print_row("atomics by", way.atomics);
+}
+
 void print_parsable(const Settings& settings) {
     const std::vector<SettingRow> rows = setting_rows(settings);
     const std::vector<SettingRow> defaults = setting_rows(Settings());
@@ -157,6 +167,7 @@ int run(std::string_view option) {
         print_version();
         print_build();
         print_transports();
+        print_path(result.settings);
         printf("\nSettings\n%s", describe_settings(result.settings).c_str());
     } else {
         print_parsable(result.settings);
