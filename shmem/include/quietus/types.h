@@ -54,18 +54,18 @@
     X(A, double, double)
 #define QUIETUS_EVERY_EXTENDED_AMO(X, A) QUIETUS_DISTINCT_EXTENDED_AMO(X, A) QUIETUS_WIDE_TYPEDEFS(X, A)
 
+/* The specification has no int, long and long long here. Open MPI does, and programs call them. */
 #define QUIETUS_DISTINCT_BITWISE_AMO(X, A) \
+    X(A, longlong, long long)              \
     X(A, uint, unsigned int)               \
     X(A, ulong, unsigned long)             \
     X(A, ulonglong, unsigned long long)    \
     X(A, int32, int32_t)                   \
     X(A, int64, int64_t)
-/* The specification has no int, long and long long here. Open MPI does, and programs call them. */
 #define QUIETUS_EVERY_BITWISE_AMO(X, A) \
     QUIETUS_DISTINCT_BITWISE_AMO(X, A)  \
     X(A, int, int)                      \
     X(A, long, long)                    \
-    X(A, longlong, long long)           \
     X(A, uint32, uint32_t)              \
     X(A, uint64, uint64_t)
 
