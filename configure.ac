@@ -59,6 +59,7 @@ QUIETUS_REQUIRE([LIBEVENT], [libevent_core >= 2.1], [libevent-dev])
 QUIETUS_REQUIRE([PMIX], [pmix >= 3], [libpmix-dev])
 QUIETUS_REQUIRE([HWLOC], [hwloc >= 2], [libhwloc-dev])
 QUIETUS_STOP_IF_MISSING
+QUIETUS_REQUIRE_BOOST_CONTEXT
 
 QUIETUS_ADD_RPATH([UCX], [ucx])
 QUIETUS_ADD_RPATH([LIBEVENT], [libevent_core])

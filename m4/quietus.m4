@@ -27,6 +27,18 @@ AC_DEFUN([QUIETUS_STOP_IF_MISSING], [
           [AC_MSG_ERROR([pkg-config finds no $quietus_missing_modules. Set PKG_CONFIG_PATH or, on Debian, run: apt install$quietus_missing_packages])])
 ])
 
+dnl QUIETUS_REQUIRE_BOOST_CONTEXT
+dnl Adds it to LIBS. Boost has no pkg-config file.
+AC_DEFUN([QUIETUS_REQUIRE_BOOST_CONTEXT], [
+    AC_MSG_CHECKING([for Boost.Context])
+    LIBS="-lboost_context $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <boost/context/detail/fcontext.hpp>]],
+                                    [[return boost::context::detail::make_fcontext(0, 0, 0) == 0;]])],
+        [AC_MSG_RESULT([yes])],
+        [AC_MSG_RESULT([no])
+         AC_MSG_ERROR([Boost.Context is missing. Set CPPFLAGS and LDFLAGS or, on Debian, run: apt install libboost-context-dev])])
+])
+
 dnl QUIETUS_ADD_RPATH(PREFIX, MODULE)
 dnl Lets the loader find a dependency outside the system's directories; pkg-config prints -L only for those.
 AC_DEFUN([QUIETUS_ADD_RPATH], [
@@ -60,7 +72,7 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
         # A static libibverbs has only the drivers that the link asks for.
         AS_CASE([$quietus_libs], [*-libverbs*], [quietus_libs="-Wl,--undefined=verbs_provider_all $quietus_libs"])
         QUIETUS_IF_LINKS_STATICALLY([$quietus_libs],
-            [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS=$quietus_libs])
+            [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS="$quietus_libs -lboost_context"])
         test -n "$STATIC_LIBS" || break
     done
     AC_MSG_RESULT([${quietus_modules:-none}])

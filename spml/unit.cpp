@@ -22,6 +22,8 @@
 #include "spml/progress/heartbeat.cpp"
 #include "spml/progress/lifelines.cpp"
 #include "spml/progress/progress_thread.cpp"
+#include "spml/progress/stack.cpp"
+#include "spml/progress/task.cpp"
 #include "spml/progress/wait.cpp"
 #include "spml/ucx/context.cpp"
 #include "spml/ucx/copying_datatype.cpp"

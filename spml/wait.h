@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "common/current_call.h"
 #include "common/function_ref.h"
 
 namespace quietus::spml {
@@ -48,7 +49,7 @@ struct WaitPolicy {
 };
 inline constinit WaitPolicy wait_policy;
 
-// The caller holds no lock.
+// The caller holds no lock. Inside a task, this and every other wait suspends the task instead.
 void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
 
 // For neighbours that answer within a few cache misses.
@@ -66,9 +67,10 @@ void wait_for_peer(int pe, FunctionRef<bool()> done);
 // Returns false after `limit`.
 bool wait_at_most(uint64_t limit, FunctionRef<bool()> done);
 
-// Waits and tests do this even when they need not wait: another PE may be waiting for what is batched.
+// Waits and tests do this even when they need not wait: another PE may be waiting for what is batched. A task leaves
+// it to its owner.
 inline void send_open_batches() {
-    if (wait_policy.network != nullptr) wait_policy.network->send_open_batches();
+    if (wait_policy.network != nullptr && this_thread.task == nullptr) wait_policy.network->send_open_batches();
 }
 // Returns whether it did any work.
 bool poll_network();

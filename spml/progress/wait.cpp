@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "common/gate.h"
 #include "common/message.h"
-#include "spml/request.h"
+#include "spml/task.h"
 
 namespace quietus::spml {
 namespace {
@@ -48,6 +48,11 @@ void explain_wait_for(int pe, Stall& stall) {
 }  // namespace
 
 void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
+    if (Task* task = this_thread.task) {
+        const Task::Condition condition{done, explain};
+        if (!done()) task->suspend(&condition);
+        return;
+    }
     const unsigned open_count = gate_count.load(std::memory_order_acquire) & ~1U;
     const WaitPolicy policy = wait_policy;
     const uint64_t start = policy.timed ? now() : 0;
@@ -77,7 +82,11 @@ void wait_for_peer(int pe, FunctionRef<bool()> done) {
 }
 
 void Request::await_unfinished() {
-    wait([this] { return test(); }, [this](Stall& stall) { explain_wait_for(pe(), stall); });
+    const auto done = [this] { return test(); };
+    const auto explain = [this](Stall& stall) { explain_wait_for(pe(), stall); };
+    if (this_thread.task == nullptr) return wait(done, explain);
+    const Task::Condition condition{done, explain, this};
+    this_thread.task->suspend(&condition);
 }
 
 bool wait_at_most(uint64_t limit, FunctionRef<bool()> done) {
@@ -94,6 +103,7 @@ bool poll_network() {
 }
 
 void poll_once() {
+    if (Task* task = this_thread.task) return task->suspend(nullptr);
     if (!poll_network() && wait_policy.spins == 0) sched_yield();
 }
 
