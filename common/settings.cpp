@@ -110,14 +110,14 @@ constexpr std::array table{
             "Let PEs on one host reach each other's memory with loads and stores. With heap, global variables go "
             "through UCX; with off, everything does."},
     Setting{"SHMEM_BATCH", "", choice_field<&Settings::batch, batch_words>("auto, on or off"),
-            "Send small operations through UCX in batches. With auto, a network card that does RMA itself gets "
-            "batches only from sessions that ask for them."},
+            "Send small operations through UCX in batches. With auto, where a device does RMA itself, only "
+            "long streams and sessions that ask for it are batched."},
     Setting{"SHMEM_RELAY", "", choice_field<&Settings::relay, batch_words>("auto, on or off"),
             "Send the batches for all PEs of another host through one of them, so that a PE needs a connection and "
             "a buffer for each host, not for each PE. With auto, jobs of more than 256 PEs do."},
     Setting{"SHMEM_ATOMICS", "", choice_field<&Settings::atomics, atomics_words>("auto, cpu or ucx"),
             "Who executes the job's atomics: CPUs, or UCX's native operations. With auto, UCX does only in a job "
-            "that spans hosts with RDMA cards."},
+            "that spans hosts whose devices all execute atomics."},
     Setting{"SHMEM_MAX_WORKERS", "", workers_field,
             "How many UCX workers a PE makes for the program's contexts. Further contexts share them."},
     Setting{"SHMEM_CHECK", "", switch_field<&Settings::check>,

@@ -75,6 +75,8 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
             [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS="$quietus_libs -lboost_context"])
         test -n "$STATIC_LIBS" || break
     done
+    # See spml/ucx/errors.cpp.
+    STATIC_LIBS=${STATIC_LIBS:+-Wl,--wrap=ucs_fatal_error_format $STATIC_LIBS}
     AC_MSG_RESULT([${quietus_modules:-none}])
     AC_SUBST([STATIC_LIBS])
 ])

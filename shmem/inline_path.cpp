@@ -1,4 +1,4 @@
-// What the routines that are inlined into programs read, and the proof that they read it rightly.
+// What the check of the direct path reads, and the proof that it reads it rightly.
 #define QUIETUS_NO_INLINE
 #include <quietus/inline.h>
 

@@ -102,7 +102,6 @@ void Fabric::open_direct_path() {
     if (!routes_) return;
     auto* table = reinterpret_cast<Route*>(routes_.data());
     for (const Member& member : machine_.members()) table[member.pe] = route_to(member.pe);
-    direct_path.boundary = table[own_pe_][0].local;
     direct_path.own_pe = own_pe_;
     direct_path.is_only_path = true;
     const auto pes = static_cast<unsigned>(size_);

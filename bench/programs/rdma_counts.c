@@ -1,30 +1,34 @@
 // What operations cost on an RDMA device, in counts that do not depend on its speed. PE 0 aims them at the last PE.
 //
-// "lone" rows are the packets of one operation and its quiet: two are one round trip. "stream" rows are the packets for
-// each of many. The device's counter covers both directions, so all PEs must share one, as in tests/rdma/guest.
+// "lone" rows are the packets of one operation and its quiet: two are one round trip. The other rows of packets are
+// for each 1,000 operations. The counter covers both directions, since the PEs share the device of tests/rdma/guest.
+#include <unistd.h>
+
 #include "resources.h"
 
-enum { LONE = 200, STREAM = 20000, SLOTS = 4096, MIB = 1 << 20 };
+enum { LONE = 100, STREAM = 20000, SLOTS = 4096, MIB = 1 << 20 };
 
 static long* slots;
 static long local[SLOTS];
 static uint64_t signals;
 static int target;
 
-static double number_from(const char* command) {
-    FILE* output = popen(command, "r");
-    char line[64];
-    check(output != NULL && fgets(line, sizeof line, output) != NULL, command);
-    pclose(output);
-    return strtod(line, NULL);
-}
-
 // The kernel refreshes the count every 10 ms.
 static double packets(void) {
-    return me == 0 ? number_from("sleep 0.03; cat /sys/class/infiniband/*/ports/1/hw_counters/sent_pkts") : 0;
+    usleep(30000);
+    return number_in("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts");
 }
 
-static double registrations(void) { return me == 0 ? number_from("rdma resource show mr | wc -l") / npes : 0; }
+// Those of the whole machine, shared out.
+static void report_registrations(const char* row) {
+    if (me != 0 || !wanted(row)) return;
+    FILE* listing = popen("rdma resource show mr", "r");
+    check(listing != NULL, "the rdma command");
+    int lines = 0;
+    for (int c = 0; c != EOF; c = fgetc(listing)) lines += c == '\n';
+    check(pclose(listing) == 0, "the rdma command");
+    report(row, (double)lines / npes);
+}
 
 static double pinned(void) { return proc_mebibytes("/proc/self/status", "VmPin:"); }
 
@@ -52,18 +56,18 @@ static void count(const char* row, void (*operation)(long), long times) {
         if (times == LONE) shmem_quiet();
     }
     shmem_quiet();
-    report(row, (packets() - before) / (double)times);
+    report(row, (packets() - before) / (double)times * (times == STREAM ? 1000 : 1));
 }
 
 static void count_memory(void) {
     report("pinned_mib_at_start", pinned());
-    report("registrations_at_start", registrations());
+    report_registrations("registrations_at_start");
     const long size = 256L * MIB + 4096;
     char* block = symmetric_array(size, 1);
     for (long at = 0; at < size; at += MIB) shmem_char_g(block + at, (me + 1) % npes);
     shmem_barrier_all();
     report("pinned_mib_with_256", pinned());
-    report("registrations_with_256", registrations());
+    report_registrations("registrations_with_256");
     const double before = pinned();
     shmem_ctx_t ctx = SHMEM_CTX_INVALID;
     check(shmem_ctx_create(0, &ctx) == 0, "a context");

@@ -18,6 +18,14 @@ static inline double proc_mebibytes(const char* path, const char* field) {
     return kibibytes / 1024;
 }
 
+static inline double number_in(const char* path) {
+    char text[32] = "";
+    FILE* file = fopen(path, "r");
+    check(file != NULL && fgets(text, sizeof text, file) != NULL, path);
+    fclose(file);
+    return strtod(text, NULL);
+}
+
 static inline int open_descriptors(void) {
     DIR* directory = opendir("/proc/self/fd");
     check(directory != NULL, "/proc/self/fd");

@@ -3,6 +3,7 @@
 
 #define QUIETUS_NO_GENERICS
 #include <pshmem.h>
+#include <quietus/inline.h>
 
 #include "shmem/arguments.h"
 
@@ -41,7 +42,6 @@ struct Here {
 struct DefaultContext {
     static shmem_ctx_t handle() { return SHMEM_CTX_DEFAULT; }
     static bool is_valid() { return true; }
-    static const spml::Routes& routes() { return spml::direct_path.world; }
 };
 
 struct NamedContext {
@@ -49,17 +49,16 @@ struct NamedContext {
 
     shmem_ctx_t handle() const { return value; }
     bool is_valid() const { return Contexts::is_valid(value); }
-    const spml::Routes& routes() const { return Contexts::slot_of(value).routes; }
 };
 
 // Sets `remote` to where `pe` has the `count` elements at `local`. False sends the call to the slow path.
 template <size_t element_size, class Ctx>
 [[gnu::always_inline]] inline bool reach(Ctx ctx, int pe, const void* local, size_t count, char*& remote) {
-    const spml::Routes& routes = ctx.routes();
-    if (!ctx.is_valid() || static_cast<unsigned>(pe) >= routes.pes) [[unlikely]] {
-        return false;
-    }
-    return spml::translate<element_size>(routes, pe, local, count, remote);
+    void* found = nullptr;
+    size_t room = 0;
+    if (!quietus_reach(Contexts::slots(), ctx.handle(), pe, local, 0, &found, &room)) return false;
+    remote = static_cast<char*>(found);
+    return (__builtin_constant_p(count) && count == 1) || __builtin_expect(count <= room / element_size, true);
 }
 
 // The shortest way into a batch, for valid calls that are neither checked nor recorded. `record_for` is given the
@@ -82,14 +81,10 @@ template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
 
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
-    const spml::Routes& routes = ctx.routes();
-    if (!ctx.is_valid() || static_cast<unsigned>(pe) >= routes.atomic_pes || address_of(local) % sizeof(Word) != 0)
-        [[unlikely]] {
-        return false;
-    }
-    char* found = nullptr;
-    const bool reached = spml::translate<sizeof(Word)>(routes, pe, local, 1, found);
-    remote = reinterpret_cast<Word*>(found);
+    void* found = nullptr;
+    size_t room = 0;
+    const bool reached = quietus_reach(Contexts::slots(), ctx.handle(), pe, local, sizeof(Word), &found, &room);
+    remote = static_cast<Word*>(found);
     return reached;
 }
 

@@ -80,11 +80,10 @@ void Router::wait_for_room(Peer& peer) {
 // For the oldest operation that has not been issued. If it is not free to go, `peer.earlier` says when to ask again.
 bool Router::is_free_to_go(Peer& peer, const Operation& operation, Options& options) {
     if (std::exchange(options.follows_fence, false)) {
-        peer.has_fenced_native = native_.is_unfinished(peer.pe);
+        native_.flush(peer.pe, &peer.earlier);
         peer.fenced_batch = sender_.last_unfinished(peer.pe);
         sender_.note_fence();
     }
-    if (std::exchange(peer.has_fenced_native, false)) native_.flush(peer.pe, &peer.earlier);
     if (!takes_batch(peer, operation, options))
         sender_.complete(peer.pe, std::exchange(peer.fenced_batch, 0), &peer.earlier);
     return peer.earlier.test();

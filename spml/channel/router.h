@@ -61,10 +61,8 @@ private:
         size_t stream_length = 0;
         uint64_t stream = 0;  // the router's counts at the last operation
         uint64_t fences = 0;
-        // What is from before a fence and may be unfinished: native operations, and the batches up to this one.
-        bool has_fenced_native = false;
-        uint64_t fenced_batch = 0;
-        Request earlier;  // those, once something is held behind them
+        uint64_t fenced_batch = 0;  // the last one from before a fence, which native operations must not overtake
+        Request earlier;            // what the first held operation waits for
         std::deque<Held> held;
         bool is_listed_for_fence = false;
     };

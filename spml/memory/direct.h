@@ -1,4 +1,4 @@
-// The direct path: a range check and an add. All that it reads is one cache line and the target's route.
+// The tables of the direct path. Its check, a comparison and an add, is `quietus_reach` in quietus/inline.h.
 #pragma once
 
 #include <array>
@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/bits.h"
 #include "common/cpu.h"
 
 namespace quietus::spml {
@@ -34,26 +33,10 @@ struct Routes {
 
 struct alignas(cache_line) DirectPath {
     Routes world;
-    uintptr_t boundary = 0;  // where the first window of each route begins
     int own_pe = 0;
     // The direct path is open and no other has been used, so a fence or a quiet is the processor's alone.
     std::atomic<bool> is_only_path{false};
 };
 inline constinit DirectPath direct_path;
-
-// Sets `remote` to the copy that `pe` has of the `count` elements at `local`. False if they are not all on the direct
-// path. The window is chosen without a branch, so heap and globals cost the same, however a program mixes them.
-template <size_t element_size>
-[[gnu::always_inline]] inline bool translate(const Routes& routes, unsigned pe, const void* local, size_t count,
-                                             char*& remote) {
-    const Window& window = routes.table[pe][address_of(local) < direct_path.boundary];
-    const size_t offset = address_of(local) - window.local;
-    if (offset >= window.limit) [[unlikely]] {
-        return false;
-    }
-    remote = window.remote + offset;
-    if (__builtin_constant_p(count) && count == 1) return true;
-    return __builtin_expect(count <= (window.limit - offset) / element_size, true);
-}
 
 }  // namespace quietus::spml

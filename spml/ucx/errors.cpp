@@ -1,11 +1,13 @@
 #include "spml/ucx/errors.h"
 
+#include <sys/utsname.h>
 #include <ucs/type/status.h>
 extern "C" {
 #include <ucs/debug/log_def.h>
 }
 
 #include <array>
+#include <cstdarg>
 #include <cstdio>
 #include <cstring>
 #include <string_view>
@@ -27,6 +29,13 @@ bool is_about_unused_default(std::string_view text) {
     return text.starts_with("invalid configuration") && UcxContext::names_a_default(text);
 }
 
+// UCX warns of every fork that libibverbs has not prepared for. Since Linux 5.12, a child gets a copy of pinned pages.
+bool is_about_harmless_fork(std::string_view text) {
+    utsname system{};
+    return (text.starts_with("IB: ibv_fork_init() was disabled") || text.starts_with("IB: data corruption might")) &&
+           uname(&system) == 0 && strverscmp(system.release, "5.12") >= 0;
+}
+
 bool is_failed_registration(std::string_view text) {
     return text.find("ibv_reg_mr") != std::string_view::npos && has_lock_limit();
 }
@@ -43,7 +52,8 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     std::array<char, 512> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
     if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
-    return is_about_unused_default(text.data()) ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
+    const bool is_noise = is_about_unused_default(text.data()) || is_about_harmless_fork(text.data());
+    return is_noise ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 }  // namespace
@@ -64,3 +74,29 @@ void report_lost_connection(int pe, const char* cause) {
 }
 
 }  // namespace quietus::spml
+
+// UCX aborts through this function, past its log, when a datagram or a receive fails. Ours takes its place: by coming
+// first in a dynamic link, and by --wrap in a static one.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl50-cpp)
+extern "C" {
+[[noreturn]] void ucs_fatal_error_message(const char* file, unsigned line, const char* function, char* message);
+
+[[noreturn]] void __wrap_ucs_fatal_error_format(const char* file, unsigned line, const char* function,
+                                                const char* format, ...) {
+    using namespace quietus;
+    std::array<char, 1024> text{};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.data(), text.size(), format, arguments);
+    va_end(arguments);
+    const bool is_link_error = strstr(text.data(), "completion") != nullptr && strstr(text.data(), "error") != nullptr;
+    if (!is_link_error || !spml::UcxContext::exists()) ucs_fatal_error_message(file, line, function, text.data());
+    spml::report_lost_connection(-1, spml::device_error);
+    if (job_is_ending()) sleep_forever();
+    fail("could not close its connections: %s", spml::device_error);
+}
+
+[[noreturn, gnu::weak, gnu::visibility("default"), gnu::alias("__wrap_ucs_fatal_error_format")]] void
+ucs_fatal_error_format(const char* file, unsigned line, const char* function, const char* format, ...);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl50-cpp)

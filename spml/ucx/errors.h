@@ -1,8 +1,6 @@
 // Turns UCX's errors into our sentences. UCX reports many of them only to its log, and aborts or retries for ever.
 #pragma once
 
-#include <string>
-
 namespace quietus::spml {
 
 void filter_ucx_log();
@@ -23,6 +21,8 @@ struct LinkErrors {
     bool occurred = false;
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local LinkErrors link_errors;
+
+inline constexpr const char* device_error = "the RDMA device reports an error";
 
 // Ends the job, unless it is ending anyway. `pe` is negative if UCX did not say which connection it was.
 void report_lost_connection(int pe, const char* cause);

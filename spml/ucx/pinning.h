@@ -8,7 +8,7 @@
 namespace quietus::spml {
 
 // The buffers of one worker's RC and UD interfaces, with UCX's default queue lengths.
-inline constexpr size_t pinned_by_worker = 56 * mebibyte;
+inline constexpr size_t pinned_by_worker = 76 * mebibyte;
 
 // Raises the soft limit as far as it goes, and returns it. SIZE_MAX if there is none.
 size_t raise_lock_limit();

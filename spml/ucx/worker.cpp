@@ -181,7 +181,7 @@ bool UcxWorker::progress() {
 void UcxWorker::report_link_error() {
     link_errors.are_caught = true;
     while (!job_has_failed() && ucp_worker_progress(to_ucx(handle_)) != 0) continue;
-    report_lost_connection(-1, "the RDMA device reports an error");
+    report_lost_connection(-1, device_error);
     link_errors = {};
 }
 

@@ -24,7 +24,8 @@ def defined(library, *options):
 def test_the_shared_library_exports_the_list_and_nothing_else():
     assert len(SPECIFIED) == 1794
     exported = {name for name in defined(SHARED, "--dynamic") if not name.split("@")[0].endswith("_")}
-    expected = {f"{name}@@{VERSION}" for name in NAMES | TWINS | {"quietus_startup", "quietus_contexts"}}
+    others = {"quietus_startup", "quietus_contexts", "ucs_fatal_error_format"}
+    expected = {f"{name}@@{VERSION}" for name in NAMES | TWINS | others}
     assert exported - {VERSION} == expected
 
 
@@ -36,7 +37,7 @@ def test_each_name_in_the_archive_is_a_weak_alias_of_its_twin():
 
 def test_the_archive_takes_no_name_that_a_program_could_want():
     others = {name for name in defined(STATIC) if name not in NAMES | TWINS and not name.endswith("_")}
-    assert {name for name in others if "quietus" not in name and not name.startswith(("_", "DW."))} == set()
+    assert {name for name in others if "quietus" not in name and not name.startswith(("_", "DW.", "ucs_"))} == set()
 
 
 def test_the_library_never_calls_a_public_name():

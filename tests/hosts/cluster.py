@@ -61,10 +61,18 @@ class Cluster:
         self._pids[name] = self._hold(
             [*self.on_front_end(), "unshare", "--net", "--uts", "--ipc", "--mount", "--pid", "--fork", "--kill-child"],
             f"hostname {name}; mount -t sysfs sysfs /sys; mount -t tmpfs tmpfs /dev/shm; {HOLD}")
+        self._plug_in(name, name, "eth0", f"{address}/24")
+
+    def _plug_in(self, name: str, port: str, device: str, address: str) -> None:
         execute([*self.on_front_end(), "sh", "-ec",
-                 f"ip link add name {name} type veth peer name eth0 netns {self._pids[name]}; "
-                 f"ip link set {name} master switch up"])
-        execute([*self.on_host(name), "sh", "-ec", f"ip address add {address}/24 dev eth0; ip link set eth0 up"])
+                 f"ip link add name {port} type veth peer name {device} netns {self._pids[name]}; "
+                 f"ip link set {port} master switch up"])
+        execute([*self.on_host(name), "sh", "-ec", f"ip address add {address} dev {device}; ip link set {device} up"])
+
+    def add_ipv6_network(self) -> None:
+        """Each host gets an eth1 that has no IPv4 address. Its port at the switch is the host's name and "-6"."""
+        for number, name in enumerate(self.names, 1):
+            self._plug_in(name, f"{name}-6", "eth1", f"2001:db8::{number}/64 nodad")
 
     def on_front_end(self) -> list[str]:
         """The words that run a command there."""
@@ -83,9 +91,9 @@ class Cluster:
         """`pid` is the number that the process has on its own host."""
         execute([*self.on_host(name), "sh", "-c", f"kill -{int(signal_number)} {pid}"])
 
-    def cut_link(self, name: str) -> None:
+    def cut_link(self, port: str) -> None:
         """Packets vanish at the switch, so neither end is told."""
-        execute([*self.on_front_end(), "ip", "link", "set", name, "nomaster"])
+        execute([*self.on_front_end(), "ip", "link", "set", port, "nomaster"])
 
     def close(self) -> None:
         for holder in reversed(self._holders):

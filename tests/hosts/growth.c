@@ -1,16 +1,20 @@
-// growth SECONDS: the last PE is stopped for that long, while every other waits for an answer from it. PE 0 prints the
-// mean and the largest count of descriptors, and the mean memory in MiB, after the first barrier and again after the
-// wait.
+// growth SECONDS: the last PE is stopped for that long, while every other waits for an answer from it. PE 0 prints what
+// a PE uses on average, after the first barrier and again after the wait. Packets include the launcher's.
 #include <signal.h>
 #include <unistd.h>
 
 #include "../../bench/programs/resources.h"
 
 static void report_use(const char* when) {
-    const double memory = proc_mebibytes("/proc/self/smaps_rollup", "Pss:");
+    const double own_packets =
+        number_in("/sys/class/net/eth0/statistics/tx_packets") / shmem_team_n_pes(SHMEM_TEAM_SHARED);
+    const double own_memory = proc_mebibytes("/proc/self/smaps_rollup", "Pss:");
     const Summary descriptors = over_all_pes(open_descriptors());
-    const double mean_memory = over_all_pes(memory).mean;
-    if (me == 0) printf("%s %d %.1f %.0f %.2f\n", when, npes, descriptors.mean, descriptors.largest, mean_memory);
+    const double memory = over_all_pes(own_memory).mean;
+    const double packets = over_all_pes(own_packets).mean;
+    if (me != 0) return;
+    printf("%s.descriptors %.1f\n%s.most_descriptors %.0f\n", when, descriptors.mean, when, descriptors.largest);
+    printf("%s.memory_mib %.2f\n%s.packets %.1f\n", when, memory, when, packets);
 }
 
 static void stop_for(int seconds) {
@@ -26,6 +30,7 @@ int main(int argc, char** argv) {
     check(argc == 2, "launch (give the seconds)");
     start_benchmark(argv + 1);
     number = me + 1;
+    report("pes", npes);
     shmem_barrier_all();
     report_use("start");
     me == npes - 1 ? stop_for(atoi(argv[1])) : (void)sleep(1);

@@ -33,13 +33,16 @@ MODES: dict[str, dict[str, str]] = {
 }
 
 
-@pytest.fixture
-def cluster():
+def make_cluster(hosts):
     try:
-        made = Cluster(3)
+        return Cluster(hosts)
     except Unavailable as reason:
         pytest.skip(f"cannot make network namespaces here: {reason}")
-    with contextlib.closing(made):
+
+
+@pytest.fixture
+def cluster():
+    with contextlib.closing(make_cluster(3)) as made:
         yield made
 
 
@@ -135,8 +138,8 @@ VICTIM = LAYOUTS["uneven-block"].index(2)
 
 
 @contextlib.contextmanager
-def lingering(cluster, activity, *wrapper, mode="batched"):
-    env = {"SHMEM_PEER_TIMEOUT": str(PEER_TIMEOUT), **MODES[mode]}
+def lingering(cluster, activity, *wrapper, mode="batched", device="eth0"):
+    env = {"SHMEM_PEER_TIMEOUT": str(PEER_TIMEOUT), "UCX_NET_DEVICES": device, **MODES[mode]}
     with start(cluster, "uneven-block", *wrapper, lingers(), activity, env=env) as job:
         pids = wait_until_ready(job, len(LAYOUTS["uneven-block"]))
         time.sleep(0.3)
@@ -178,6 +181,43 @@ def test_cut_link(cluster, activity, mode):
     with lingering(cluster, activity, mode=mode) as (job, _):
         cluster.cut_link("host2")
         assert_lost(job)
+
+
+def test_cut_link_with_only_ipv6(cluster):
+    cluster.add_ipv6_network()
+    with lingering(cluster, "collective", device="eth1") as (job, _):
+        cluster.cut_link("host2-6")
+        assert_lost(job)
+
+
+def growth(hosts, pes_each, seconds_late, limit):
+    """Returns growth.c's figures, from the start and after the late PE has answered."""
+    with contextlib.closing(make_cluster(hosts)) as cluster:
+        pes = hosts * pes_each
+        command = ["mpiexec.hydra", "-hosts", ",".join(cluster.names), "-ppn", pes_each, "-n", pes,
+                   "sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", build(HERE / "growth.c"), seconds_late]
+        with start_on_front_end(cluster, command, pes, {"SHMEM_RELAY": "on"}) as job:
+            result = job.wait(limit)
+    print(result.out)
+    assert (result.status, result.err) == (0, ""), result
+    figures = {row: float(value) for row, value in map(str.split, result.out.splitlines())}
+    assert figures["pes"] == pes
+    return figures
+
+
+@pytest.mark.no_sanitizer
+def test_pes_that_wait_for_one_share_a_lifeline():
+    """Each of the 24 would open one. The late PE is also the relay of one PE on each other host."""
+    figures = growth(4, 8, 3, limit=120)
+    assert figures["late.most_descriptors"] - figures["start.most_descriptors"] <= 2 * 3 + 2, figures
+
+
+@SLOW
+@pytest.mark.no_sanitizer
+def test_512_pes_on_64_hosts_with_one_a_minute_late():
+    small, large = growth(8, 8, 5, limit=300), growth(64, 8, 60, limit=1200)
+    assert large["late.most_descriptors"] - small["late.most_descriptors"] < 4 * (64 - 8)
+    assert large["late.descriptors"] < 1.5 * small["late.descriptors"]
 
 
 @faults

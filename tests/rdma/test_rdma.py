@@ -69,12 +69,12 @@ def counts(guest, *rows, **keywords):
 def test_streams_share_packets_and_pinning_is_bounded(guest):
     found = counts(guest, "stream", "pinned")
     streams = {row: packets for row, packets in found.items() if row.startswith("stream")}
-    assert len(streams) == 7 and all(0 < packets < 0.15 for packets in streams.values()), found
+    assert len(streams) == 7 and all(0 < packets < 150 for packets in streams.values()), found
     assert 256 < found["pinned_mib_with_256"] < 256 + 128, found
 
 
 def test_atomics_between_neighbours_stay_direct(guest):
-    assert counts(guest, "neighbour", pes_each=2)["neighbour_add"] < 0.01
+    assert counts(guest, "neighbour", pes_each=2)["neighbour_add"] < 10
 
 
 def with_lock_limit(guest, mebibytes, case):

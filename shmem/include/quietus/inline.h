@@ -40,17 +40,20 @@ struct quietus_context {
 
 extern const void* const quietus_contexts __attribute__((__visibility__("default")));
 
-#ifndef QUIETUS_NO_INLINE
-
 /* A definition that is only ever inlined. A profiler may give its own in the same file. */
 #define QUIETUS_ONLY_INLINED extern __inline__ __attribute__((__gnu_inline__))
 
 #define QUIETUS_RARELY(CONDITION) __builtin_expect(CONDITION, 0)
 
-/* `atomic_` is the size of an atomic's word, or 0. */
-QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(shmem_ctx_t ctx, int pe, const void* local_,
-                                                                          size_t atomic_, void** remote_) {
-    const struct quietus_context* context_ = (const struct quietus_context*)quietus_contexts + (uint16_t)(uintptr_t)ctx;
+/*
+ * The check of the direct path, for the library's routines too. `atomic_` is the size of an atomic's word, or 0. It sets
+ * `remote_` to the target's copy of `local_`, and `room_` to how far from there an element may begin. The window is
+ * chosen without a branch, so heap and globals cost the same, however a program mixes them.
+ */
+QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(const void* contexts_, shmem_ctx_t ctx,
+                                                                          int pe, const void* local_, size_t atomic_,
+                                                                          void** remote_, size_t* room_) {
+    const struct quietus_context* context_ = (const struct quietus_context*)contexts_ + (uint16_t)(uintptr_t)ctx;
     const struct quietus_window* window_;
     uintptr_t offset_;
     const int is_default_ = __builtin_constant_p(ctx == SHMEM_CTX_DEFAULT) && ctx == SHMEM_CTX_DEFAULT;
@@ -62,8 +65,11 @@ QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(shmem_
     offset_ = (uintptr_t)local_ - window_->local_;
     if (QUIETUS_RARELY(offset_ >= window_->limit_)) return 0;
     *remote_ = window_->remote_ + offset_;
+    *room_ = window_->limit_ - offset_;
     return 1;
 }
+
+#ifndef QUIETUS_NO_INLINE
 
 /* clang-format off */
 
@@ -76,9 +82,10 @@ QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(shmem_
     QUIETUS_ONLY_INLINED RESULT NAME PARAMETERS {                                                             \
         RESULT(*routine_) PARAMETERS = NAME;                                                                  \
         void* remote_;                                                                                        \
+        size_t room_;                                                                                         \
         __asm__("" : "+r"(routine_));                                                                         \
         if (__builtin_expect((CONDITION) && routine_ == p##NAME &&                                            \
-                             quietus_reach(CTX, pe, LOCAL, ATOMIC, &remote_), 1)) {                           \
+                             quietus_reach(quietus_contexts, CTX, pe, LOCAL, ATOMIC, &remote_, &room_), 1)) { \
             __asm__ __volatile__("" ::: "memory");                                                            \
             __VA_ARGS__                                                                                       \
         }                                                                                                     \
