@@ -33,7 +33,7 @@ EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
-source_directories = common common/launch spml $(addprefix spml/, batch bootstrap channel memory progress ucx) \
+source_directories = common common/launch spml $(addprefix spml/, batch bootstrap calls channel memory progress ucx) \
 	shmem $(addprefix shmem/, api collectives lifecycle observe watch) \
 	tools/oshrun
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
@@ -104,6 +104,7 @@ include tests/observe/Makefile.inc
 include tests/mistakes/Makefile.inc
 include tests/endings/Makefile.inc
 include tests/extensions/Makefile.inc
+include tests/irregular/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc

@@ -19,7 +19,9 @@ struct ThreadState {
     Site alias;
     uint64_t waited_ns = 0;
     spml::Task* task = nullptr;  // set while the thread runs on a stack whose waits are suspended
-    bool closes_gate = false;    // this thread tears the library down, or belongs to it: it is never parked
+    // What the library has called back into, if anything. No collective may be called there.
+    const char* callback = nullptr;
+    bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;

@@ -78,11 +78,11 @@ Trigger::Trigger(EventLoop& loop, std::function<void()> handler)
 void Trigger::pull() const { ring_event_descriptor(fd_.get()); }
 
 EventLoop::EventLoop()
-    : base_(create_base()), stopper_(std::make_unique<Trigger>(*this, [this] { event_base_loopbreak(base_); })) {}
+    : base_(create_base()), has_posted_(std::make_unique<Trigger>(*this, [this] { run_posted(); })) {}
 
 EventLoop::~EventLoop() {
     stop();
-    stopper_.reset();
+    has_posted_.reset();
     event_base_free(base_);
 }
 
@@ -99,9 +99,22 @@ void EventLoop::start() {
 
 void EventLoop::stop() {
     if (!running_) return;
-    stopper_->pull();
+    post([this] { event_base_loopbreak(base_); });
     pthread_join(thread_, nullptr);
     running_ = false;
+}
+
+void EventLoop::post(std::function<void()> work) {
+    const std::lock_guard guard(posted_mutex_);
+    posted_.push_back(std::move(work));
+    has_posted_->pull();
+}
+
+void EventLoop::run_posted() {
+    std::unique_lock guard(posted_mutex_);
+    const std::vector<std::function<void()>> posted = std::exchange(posted_, {});
+    guard.unlock();
+    for (const auto& work : posted) work();
 }
 
 void EventLoop::run() {

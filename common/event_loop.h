@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
+#include <vector>
 
 #include "common/descriptor.h"
 
@@ -57,13 +59,18 @@ public:
 
     void start();
     void stop();
+    // Any thread may have the loop's thread run this.
+    void post(std::function<void()> work);
 
 private:
     friend class Event;
     void run();
+    void run_posted();
 
     event_base* base_;
-    std::unique_ptr<Trigger> stopper_;
+    std::mutex posted_mutex_;
+    std::vector<std::function<void()>> posted_;
+    std::unique_ptr<Trigger> has_posted_;
     pthread_t thread_{};
     bool running_ = false;
 };

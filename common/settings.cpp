@@ -66,6 +66,14 @@ constexpr Field size_field{
     [](std::string_view text, Settings& settings) { return assign(settings.symmetric_size, parse_size(text)); },
     [](const Settings& settings) { return settings.symmetric_size ? format_size(*settings.symmetric_size) : "unset"; }};
 
+constexpr Field stack_field{"a size from 64K to 1G, such as 512K",
+                            [](std::string_view text, Settings& settings) {
+                                const std::optional<size_t> size = parse_size(text);
+                                return size >= size_t{64} << 10 && size <= size_t{1} << 30 &&
+                                       assign(settings.forall_stack_size, size);
+                            },
+                            [](const Settings& settings) { return format_size(settings.forall_stack_size); }};
+
 constexpr Field workers_field{
     "a whole number from 1 to 62",
     [](std::string_view text, Settings& settings) { return assign(settings.max_workers, parse_integer(text, 1, 62)); },
@@ -120,6 +128,8 @@ constexpr std::array table{
             "that spans hosts whose devices all execute atomics."},
     Setting{"SHMEM_MAX_WORKERS", "", workers_field,
             "How many UCX workers a PE makes for the program's contexts. Further contexts share them."},
+    Setting{"SHMEM_FORALL_STACK_SIZE", "", stack_field,
+            "The size of the stack of each iteration of shmemx_forall. Only the part that is used takes memory."},
     Setting{"SHMEM_CHECK", "", switch_field<&Settings::check>,
             "Add the costly checks, give the file and line of a mistake, and list what is left over at finalize."},
     Setting{"SHMEM_DEADLOCK", "", switch_field<&Settings::deadlock>,

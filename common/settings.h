@@ -23,6 +23,7 @@ struct Settings {
     BatchMode relay = BatchMode::automatic;
     AtomicsMode atomics = AtomicsMode::automatic;
     int max_workers = 8;
+    size_t forall_stack_size = size_t{256} << 10;
     bool check = false;
     bool deadlock = true;
     double peer_timeout = 30;

@@ -1,8 +1,10 @@
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	examples/README.md \
+	examples/forall.c \
 	examples/hello.c \
 	examples/histogram.c \
+	examples/remote_calls.cpp \
 	examples/start_pes.c \
 	examples/start_pes.f \
 	examples/stencil.c \

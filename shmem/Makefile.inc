@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	shmem/unit.cpp shmem/collectives/unit.cpp shmem/exit_handlers.cpp \
 	shmem/api/atomics.cpp \
 	shmem/api/collectives.cpp \
+	shmem/api/irregular.cpp \
 	shmem/api/memory.cpp \
 	shmem/api/ordering.cpp \
 	shmem/api/reductions.cpp \

@@ -46,6 +46,11 @@ void fail_on_count(size_t count, size_t element_size) {
          count, element_size, static_cast<ptrdiff_t>(count));
 }
 
+void fail_on_callback() {
+    fail("a collective cannot be called inside %s, which the other PEs do not run in step; move it outside",
+         this_thread.callback);
+}
+
 void fail_on_null_buffer(size_t bytes) {
     fail("a buffer of %zu bytes is NULL; check what its allocation returned", bytes);
 }

@@ -12,6 +12,7 @@ namespace quietus {
 [[noreturn, gnu::cold]] void fail_on_count(size_t count, size_t element_size);
 [[noreturn, gnu::cold]] void fail_on_null_buffer(size_t bytes);
 [[gnu::cold]] void check_owner(const Context& context);
+[[noreturn, gnu::cold]] void fail_on_callback();
 void examine_collective_buffer(const void* buffer, size_t bytes);
 
 [[gnu::always_inline]] inline spml::Address symmetric_address(const void* pointer, size_t bytes) {
@@ -26,6 +27,11 @@ void examine_collective_buffer(const void* buffer, size_t bytes);
     const spml::Address address = symmetric_address(pointer, bytes);
     if ((address_of(pointer) & (alignment - 1)) != 0) fail_on_alignment(pointer, alignment);
     return address;
+}
+
+// Iterations and handlers run in an order of their own on each PE.
+[[gnu::always_inline]] inline void check_collective_is_allowed() {
+    if (this_thread.callback != nullptr) fail_on_callback();
 }
 
 // A buffer of the caller's own, which need not be symmetric.

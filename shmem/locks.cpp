@@ -4,6 +4,7 @@
 #include "shmem/arguments.h"
 #include "shmem/wait_subject.h"
 #include "shmem/watch/variable_names.h"
+#include "spml/iterations.h"
 
 namespace quietus {
 namespace {
@@ -155,8 +156,14 @@ auto with_lock(const LockSite& site, Action action) {
     return site.uses_tickets() ? action(TicketLock(site)) : action(QueueLock(site));
 }
 
-// A PE has one place in a lock's queue, so its threads take turns.
+// A PE has one place in a lock's queue, so its threads, and the iterations of their loops, take turns.
 void claim(const void* lock) {
+    if (spml::Iterations* iterations = spml::Iterations::running()) {
+        iterations->await_turn(lock, [lock](spml::Stall& stall) {
+            stall.what = "for another iteration to release the lock " + variable_name(runtime().fabric.memory(), lock);
+            stall.needs_program = true;
+        });
+    }
     HeldLocks& held = runtime().held_locks;
     const HeldLocks::Claim first_try = held.claim(lock);
     if (first_try == HeldLocks::Claim::made) return;
@@ -184,9 +191,13 @@ template <class Word>
 int test_lock(Word* lock, Site site) {
     const Call call(site, Call::operation, -1, 0, lock);
     const LockSite where(lock, sizeof *lock);
-    if (runtime().held_locks.claim(lock) == HeldLocks::Claim::made) {
-        if (with_lock(where, [](const auto& queue) { return queue.try_acquire(); })) return 0;
-        runtime().held_locks.forget(lock);
+    spml::Iterations* const iterations = spml::Iterations::running();
+    if (iterations == nullptr || iterations->try_turn(lock)) {
+        if (runtime().held_locks.claim(lock) == HeldLocks::Claim::made) {
+            if (with_lock(where, [](const auto& queue) { return queue.try_acquire(); })) return 0;
+            runtime().held_locks.forget(lock);
+        }
+        if (iterations != nullptr) iterations->pass_turn(lock);
     }
     spml::poll_once();
     return 1;
@@ -207,6 +218,7 @@ void clear_lock(Word* lock, Site site) {
     job.default_stream.complete();
     with_lock(where, [](const auto& queue) { queue.release(); });
     job.held_locks.forget(lock);
+    if (spml::Iterations* iterations = spml::Iterations::running()) iterations->pass_turn(lock);
 }
 
 template void set_lock(long*, Site);

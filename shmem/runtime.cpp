@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "shmem/call.h"
+#include "spml/remote_calls.h"
 
 namespace quietus {
 namespace {
@@ -36,6 +37,8 @@ Runtime::Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::G
     require_room(farewell);
     if (fabric.directory().job_has(spml::wants_threads)) active_sets.tell_apart_by_sync();
 }
+
+Runtime::~Runtime() { delete remote_calls; }
 
 Group& Runtime::add_predefined_teams() {
     const std::span<const int> host = fabric.directory().pes_of_own_host();

@@ -10,9 +10,14 @@
 
 namespace quietus {
 
+namespace spml {
+class RemoteCalls;
+}
+
 struct Runtime {
     // Every PE of the job calls it.
     Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::Globals& globals, int level);
+    ~Runtime();
 
     const Settings settings;
     int thread_level;
@@ -31,6 +36,7 @@ struct Runtime {
     ActiveSets active_sets;
     Contexts contexts;
     spml::Context& default_stream;
+    std::atomic<spml::RemoteCalls*> remote_calls{nullptr};  // made by the first routine that needs it
 
 private:
     Group& add_predefined_teams();

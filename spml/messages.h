@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "common/event_loop.h"
@@ -29,6 +30,8 @@ public:
     // The oldest with this tag.
     std::optional<std::string> take(uint64_t tag);
     void on_control_message(const Trigger* trigger);
+    // A packet of remote calls, for the inbox of `pe`. It never waits.
+    void send_packet(int pe, std::span<const std::string_view> parts, size_t size);
 
     // Large data goes from buffer to buffer. Transfers with one tag match in the order in which they are started.
     void send(Request& request, int pe, uint64_t tag, const void* data, size_t bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <any>
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -49,6 +50,16 @@ struct WaitPolicy {
 };
 inline constinit WaitPolicy wait_policy;
 
+// Remote calls that have yet to join a batch or an inbox. Null in a program that makes none.
+class UnsentCalls {
+public:
+    virtual void send() = 0;
+
+protected:
+    ~UnsentCalls() = default;
+};
+inline constinit std::atomic<UnsentCalls*> unsent_calls{nullptr};
+
 // The caller holds no lock. Inside a task, this and every other wait suspends the task instead.
 void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
 
@@ -70,7 +81,9 @@ bool wait_at_most(uint64_t limit, FunctionRef<bool()> done);
 // Waits and tests do this even when they need not wait: another PE may be waiting for what is batched. A task leaves
 // it to its owner.
 inline void send_open_batches() {
-    if (wait_policy.network != nullptr && this_thread.task == nullptr) wait_policy.network->send_open_batches();
+    if (this_thread.task != nullptr) return;
+    if (UnsentCalls* calls = unsent_calls.load(std::memory_order_acquire)) calls->send();
+    if (wait_policy.network != nullptr) wait_policy.network->send_open_batches();
 }
 // Returns whether it did any work.
 bool poll_network();

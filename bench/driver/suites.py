@@ -25,6 +25,10 @@ YARDSTICK = HEAP + GLOBAL + ALL
 TRANSFERS = sweep_rows("put_latency", "get_latency", "put_stream", "get_stream")
 COLLECTIVES = sweep_rows("broadcast", "reduce", "fcollect", "alltoall")
 FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
+KERNELS = ("gather", "chase", "count", "search")
+WAYS = ("plain", "forall", "calls", "by_hand")
+UNATTENDED = ("put_after_pause", "end_of_burst", "end_of_stream", "plain_pingpong", "get_from_waiting",
+              "get_from_computing", "work_alone", "work_while_serving")
 WITHOUT_CONTEXT = ("all.barrier", "all.reduce8", "all.reduce1m", "all.malloc_free")
 
 
@@ -114,6 +118,11 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("programs", "Whole programs on 2 PEs: time per update, per step and per key",
               tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=2, round_ms=20)
                     for prefix, tcp in paths for program in ("random_access", "stencil", "bucket_sort"))),
+        Suite("irregular", "Irregular kernels on 2 PEs, each written four ways",
+              tuple(Job(kernel, tuple(f"{kernel}.{way}" for way in WAYS), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
+                    for prefix, tcp in paths for kernel in KERNELS)),
+        Suite("unattended", "2 PEs over TCP, while a program stays outside the library",
+              (Job("unattended", UNATTENDED, (OURS,), tcp=True),)),
         Suite("scale", "Start-up time, and memory and descriptors per PE", scale_jobs(pe_counts or (8, 32, 128))),
         Suite("idle", "An idle PE's share of a core",
               tuple(Job("idle", ("idle_cpu",), (OURS,), tcp=tcp, prefix=prefix, rounds=1) for prefix, tcp in paths)),

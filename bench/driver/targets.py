@@ -20,6 +20,7 @@ LEADS: dict[str, dict[str, float]] = {
     "startup": {"2pes.wall_time": 10},
 }
 NEVER_SLOWER = ("tcp", "transfers", "collectives", "allocator", "programs")
+FORALL_GAINS = {"gather": 100, "chase": 100, "count": 30}  # over the plain loop, over TCP
 CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64}
 
 
@@ -74,6 +75,21 @@ def cliff(table: Table, row: str) -> Iterator[Verdict]:
         yield at_most("step down", ratio(1, step), max(SAG, 1.25 / min(others)))
 
 
+def against_other_rows(table: Table, row: str) -> Iterator[Verdict]:
+    """The ways of an irregular kernel are held against each other, and a computing PE against a waiting one."""
+    def over(other: str) -> float | None:
+        return ratio(table[row].get(OURS), table.get(other, {}).get(OURS))
+
+    kernel, _, way = row.rpartition(".")
+    path, _, name = kernel.partition(".")
+    if way == "calls":
+        yield at_most("over by hand", over(f"{kernel}.by_hand"), 1.5)
+    elif way == "forall" and (path == "direct" or name in FORALL_GAINS):
+        yield at_most("over plain", over(f"{kernel}.plain"), 1.1 if path == "direct" else 1 / FORALL_GAINS[name])
+    elif row == "get_from_computing":
+        yield at_most("over waiting", over("get_from_waiting"), 2.5)
+
+
 def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     cells = table[row]
     if row in LEADS.get(suite, {}):
@@ -87,5 +103,7 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
             yield at_most(f"{name} / plain", ratio(cells.get(name), cells.get(OURS)), 1.2)
     if suite in ("transfers", "collectives"):
         yield from cliff(table, row)
+    if suite in ("irregular", "unattended"):
+        yield from against_other_rows(table, row)
     if row in CEILINGS:
         yield at_most("figure", cells.get(OURS), CEILINGS[row])

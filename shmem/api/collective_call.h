@@ -11,8 +11,10 @@
 
 namespace quietus {
 
-inline Group& group_of(shmem_team_t team) { return team_of(team).group; }
-[[gnu::always_inline]] inline Group& group_of(const ActiveSet& set) { return runtime().active_sets.group_of(set); }
+inline Group& group_of(shmem_team_t team) { return check_collective_is_allowed(), team_of(team).group; }
+[[gnu::always_inline]] inline Group& group_of(const ActiveSet& set) {
+    return check_collective_is_allowed(), runtime().active_sets.group_of(set);
+}
 
 template <class Where>
 constexpr Form form_of = std::is_same_v<Where, ActiveSet> ? Form::on_active_set : Form::on_team;

@@ -12,6 +12,7 @@ namespace {
 template <class Bookkeeping>
 void barrier(Collective kind, size_t bytes, uint64_t other_arguments, const Bookkeeping& bookkeeping) {
     Runtime& job = runtime();
+    check_collective_is_allowed();
     job.default_stream.complete();
     job.world.meet_during({.kind = kind, .root = static_cast<int32_t>(other_arguments), .bytes = bytes}, bookkeeping);
 }

@@ -64,6 +64,7 @@ ROUTINE(void, start_pes, int /*npes*/) {
 ROUTINE(void, shmem_finalize, void) {
     Call call(HERE, Call::releases);
     if (!call) return;
+    check_collective_is_allowed();
     Runtime& job = runtime();
     if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
     job.default_stream.complete();

@@ -32,6 +32,7 @@ bool create(Team& parent, const Child& child) {
 
 // A split succeeds everywhere or nowhere.
 int split(Team& parent, std::span<const Child> children, bool is_valid, uint64_t arguments) {
+    check_collective_is_allowed();
     bool failed = !is_valid;
     for (const Child& child : children) {
         if (child.config == nullptr && (child.config_mask & SHMEM_TEAM_NUM_CONTEXTS) != 0) {
@@ -134,6 +135,7 @@ ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
     if (!call || team == SHMEM_TEAM_INVALID) return;
     if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
         fail("a predefined team cannot be destroyed; destroy only teams that a split made");
+    check_collective_is_allowed();
     team_of(team);
     std::vector<shmem_ctx_t> leftovers;
     runtime().contexts.for_each([&](shmem_ctx_t handle, Context& context) {

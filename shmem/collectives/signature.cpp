@@ -37,6 +37,8 @@ std::string name_of(const Signature& call) {
         case Collective::reallocate: return "shmem_realloc";
         case Collective::free: return "shmem_free";
         case Collective::split: return "shmem_team_split_strided or shmem_team_split_2d";
+        case Collective::register_handler: return "shmemx_register";
+        case Collective::drain: return "shmemx_drain";
         case Collective::broadcast: return typed_name(call, "broadcast");
         case Collective::collect: return typed_name(call, "collect");
         case Collective::fcollect: return typed_name(call, "fcollect");

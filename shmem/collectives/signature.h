@@ -27,6 +27,8 @@ enum class Collective : uint8_t {
     reduce,
     inscan,
     exscan,
+    register_handler,
+    drain,
     exchange,
 };
 

@@ -13,6 +13,10 @@ shmemparts_HEADERS = \
 	shmem/include/quietus/families.h \
 	shmem/include/quietus/generics.h \
 	shmem/include/quietus/inline.h \
+	shmem/include/quietus/irregular.h \
+	shmem/include/quietus/irregular_inline.h \
+	shmem/include/quietus/irregular_lambdas.h \
+	shmem/include/quietus/outbox.h \
 	shmem/include/quietus/overloads.h \
 	shmem/include/quietus/routines.h \
 	shmem/include/quietus/shmem4py.h \

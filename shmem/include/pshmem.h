@@ -15,6 +15,7 @@
 
 #define QUIETUS_NAME(name) p##name
 #include "quietus/extensions.h"
+#include "quietus/irregular.h"
 #include "quietus/routines.h"
 #undef QUIETUS_NAME
 

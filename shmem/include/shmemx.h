@@ -10,7 +10,13 @@
 
 #define QUIETUS_NAME(name) name
 #include "quietus/extensions.h"
+#include "quietus/irregular.h"
 #undef QUIETUS_NAME
+
+#include "quietus/irregular_inline.h"
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#include "quietus/irregular_lambdas.h"
+#endif
 
 #ifdef QUIETUS_OVERLOADS_H
 #include "quietus/extension_overloads.h"

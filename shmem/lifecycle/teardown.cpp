@@ -10,6 +10,8 @@
 #include "shmem/lifecycle/final_reports.h"
 #include "shmem/runtime.h"
 #include "shmem/watch/thread_census.h"
+#include "spml/iterations.h"
+#include "spml/remote_calls.h"
 
 namespace quietus {
 namespace {
@@ -59,6 +61,7 @@ void destroy(Runtime& job) {
     context.tell_neighbours = nullptr;
     context.speaker = nullptr;
     context.turn = -1;
+    if (spml::RemoteCalls* calls = job.remote_calls) calls->stop_timer();
     job.watchdog.close();
     job.early_end.close();
     job.control.close();
@@ -68,6 +71,7 @@ void destroy(Runtime& job) {
 void release(Runtime& job) {
     spml::close_direct_path();
     spml::wait_policy = {};
+    spml::Iterations::release();
     job.contexts.retire();
     job.teams.retire();
     delete std::exchange(retired_runtime, nullptr);
@@ -89,9 +93,12 @@ void tear_down(Teardown kind, Call& call) {
     Runtime& job = runtime();
     this_thread.closes_gate = true;
     close_gate();
+    spml::RemoteCalls* const calls = job.remote_calls;
+    if (calls != nullptr) calls->close();
     job.fabric.flush();
     flush_before_waiting();
     while (meet_departed_pes(job, false)) continue;
+    if (calls != nullptr) calls->require_all_run();
     call.finish_profile();
     write_final_reports(job);
     disconnect(job);

@@ -26,8 +26,8 @@ struct BatchReceiver::Reply : Request {
     std::unique_ptr<char[]> data;
 };
 
-BatchReceiver::BatchReceiver(UcxWorker& worker, const Memory& memory, Mailbox& mailbox)
-    : worker_(worker), memory_(memory), mailbox_(mailbox) {
+BatchReceiver::BatchReceiver(UcxWorker& worker, const Machine& machine, const Memory& memory, Mailbox& mailbox)
+    : worker_(worker), machine_(machine), memory_(memory), mailbox_(mailbox) {
     worker.receive_messages(request_message_id, [this](const ActiveMessage& message) {
         Arrival arrival{{}, message.payload, message.rendezvous, message.length};
         std::memcpy(&arrival.header, message.header.data(), std::min(message.header.size(), sizeof(MessageHeader)));
@@ -43,6 +43,16 @@ const AddressSpace* BatchReceiver::space_of(uint64_t pe) const {
     if (pe >= static_cast<uint64_t>(directory().size())) return nullptr;
     if (directory().machine_of(static_cast<int>(pe)) != directory().own_machine()) return nullptr;
     return &memory_.view(directory().index_on_machine(static_cast<int>(pe)));
+}
+
+void BatchReceiver::deliver_calls(uint64_t pe, std::string_view part, size_t left) {
+    if (!inboxes_) inboxes_.emplace(machine_);
+    const int member = pe == own_pe ? machine_.own_index() : directory().index_on_machine(static_cast<int>(pe));
+    Packet*& packet = partial_packets_[source_];
+    if (packet == nullptr) packet = &inboxes_->allocate(member, source_, left);
+    if (left > packet->size) refuse(source_);
+    copy(packet->runs() + packet->size - left, part.data(), part.size());
+    if (part.size() == left) inboxes_->deliver(member, *std::exchange(packet, nullptr));
 }
 
 void BatchReceiver::receive(const Arrival& arrival, Endpoint* reply_to) {
@@ -120,6 +130,7 @@ void BatchReceiver::acknowledge_puts(Stream& stream) {
 void BatchReceiver::apply_records(Stream& stream, const Arrival& arrival) {
     const std::optional<size_t> reply_size = check_batch(arrival.payload, *this);
     if (!reply_size) refuse(arrival.header.source);
+    source_ = arrival.header.source;
     if (*reply_size == 0) {
         apply_batch(arrival.payload, *this, nullptr);
         return acknowledge(stream, arrival.header);

@@ -7,6 +7,7 @@
 
 #include "spml/batch/mailbox.h"
 #include "spml/batch/reader.h"
+#include "spml/calls/inboxes.h"
 #include "spml/memory/directory.h"
 #include "spml/ucx/worker.h"
 
@@ -14,7 +15,7 @@ namespace quietus::spml {
 
 class BatchReceiver final : private BatchTarget {
 public:
-    BatchReceiver(UcxWorker& worker, const Memory& memory, Mailbox& mailbox);
+    BatchReceiver(UcxWorker& worker, const Machine& machine, const Memory& memory, Mailbox& mailbox);
 
 private:
     struct Arrival {
@@ -48,6 +49,7 @@ private:
     const AddressSpace& own_space() const override { return memory_.own(); }
     const AddressSpace* space_of(uint64_t pe) const override;
     void deliver(uint64_t tag, std::string_view message) override { mailbox_.deliver(tag, message); }
+    void deliver_calls(uint64_t pe, std::string_view part, size_t left) override;
     const Directory& directory() const;
 
     void receive(const Arrival& arrival, Endpoint* reply_to);
@@ -62,9 +64,13 @@ private:
     void send(Stream& stream, Reply* reply, const char* data, size_t length);
 
     UcxWorker& worker_;
+    const Machine& machine_;
     const Memory& memory_;
     Mailbox& mailbox_;
     std::unordered_map<uint64_t, Stream> streams_;
+    int source_ = -1;  // of the batch that is being applied
+    std::optional<Inboxes> inboxes_;
+    std::unordered_map<int, Packet*> partial_packets_;  // by their source
 };
 
 }  // namespace quietus::spml

@@ -90,6 +90,18 @@ struct StridedGetRecord {
     }
 };
 
+struct CallsRecord {
+    size_t left_in_packet;
+    std::string_view part;
+
+    size_t size() const { return word + round_up(part.size(), word); }
+    void write(char* record, Link& /*link*/) const {
+        store_bytes(record + size() - word, uint64_t{0});
+        store_bytes(record, Head::of(RecordKind::calls, part.size(), {left_in_packet}));
+        copy(record + word, part.data(), part.size());
+    }
+};
+
 struct MessageRecord {
     uint64_t tag;
     std::string_view text;

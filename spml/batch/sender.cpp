@@ -237,6 +237,19 @@ void BatchSender::post(int pe, uint64_t tag, std::string text, bool counted) {
     send_open(link, false);
 }
 
+void BatchSender::send_packet(int target, std::span<const std::string_view> parts, size_t size) {
+    for (const std::string_view part : parts) {
+        for (size_t offset = 0; offset < part.size(); offset += largest_record_data) {
+            const CallsRecord record{size, part.substr(offset, largest_record_data)};
+            Link& link = make_room(relays_.receiver_for(target), target, record.size(), MayWait::no);
+            link.room -= record.size();
+            link.last_message = link.sequence;
+            record.write(claim(link, record.size()), link);
+            size -= record.part.size();
+        }
+    }
+}
+
 Link& BatchSender::make_way_for_bulk(int target, MayWait may_wait) {
     Link& link = link_to(relays_.receiver_for(target));
     for (;;) {

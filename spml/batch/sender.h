@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -59,6 +60,8 @@ public:
     }
     // Sends at once, and never waits. A message that is not `counted` does not keep the worker from settling.
     void post(int pe, uint64_t tag, std::string text, bool counted);
+    // A packet of remote calls, made of `parts`. It never waits, so no other packet's records come between its own.
+    void send_packet(int target, std::span<const std::string_view> parts, size_t size);
 
     // Asks for an acknowledgement, unless the last one that this asked for is still missing. Returns whether it did.
     bool ping(int pe);

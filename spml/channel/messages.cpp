@@ -30,6 +30,12 @@ std::optional<std::string> Messages::take(uint64_t tag) { return path_.mailbox()
 
 void Messages::on_control_message(const Trigger* trigger) { path_.mailbox().announce(control_tag, trigger); }
 
+void Messages::send_packet(int pe, std::span<const std::string_view> parts, size_t size) {
+    Worker& worker = path_.workers().first();
+    const std::lock_guard guard(*worker.ucx);
+    worker.sender.send_packet(pe, parts, size);
+}
+
 void Messages::send(Request& request, int pe, uint64_t tag, const void* data, size_t bytes) {
     transfer(path_, bytes, [&](UcxWorker& worker, size_t offset, size_t size) {
         worker.send_tagged(request, pe, tag, static_cast<const char*>(data) + offset, size);

@@ -20,7 +20,7 @@ UcxPath::UcxPath(const Settings& settings, const Machine& machine, const Memory&
       workers_({*ucx_, ticker_, relays_, choice, job_size}, settings.max_workers),
       device_(probe_device(*workers_.first().ucx)),
       registrations_(std::in_place, *ucx_, machine, memory),
-      receiver_(*workers_.first().ucx, memory, mailbox_),
+      receiver_(*workers_.first().ucx, machine, memory, mailbox_),
       progress_(std::in_place, loop, ticker_, workers_) {}
 
 uint32_t UcxPath::traits(const Settings& settings) const {

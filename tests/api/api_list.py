@@ -15,6 +15,13 @@ def _specified() -> dict[str, str]:
 def _extras(specified: dict[str, str]) -> dict[str, str]:
     """What existing programs call beyond the specification."""
     extras = {"shmemx_wtime": "double shmemx_wtime(void);"}
+    extras |= {
+        "shmemx_forall": "void shmemx_forall(size_t n, void (*body)(size_t i, void *arg), void *arg);",
+        "shmemx_register": "shmemx_handler_t shmemx_register(void (*fn)(const void *, size_t, int, void *), void *arg);",
+        "shmemx_call": "void shmemx_call(shmemx_handler_t handler, const void *data, size_t bytes, int pe);",
+        "shmemx_poll": "int shmemx_poll(void);",
+        "shmemx_drain": "void shmemx_drain(void);",
+    }
     families = [
         ("(wait_until|test)_(all|any|some).*", {"short": "short", "ushort": "unsigned short"}),
         ("fetch|set|swap|cswap|finc|inc|fadd|add",

@@ -11,6 +11,8 @@ EXAMPLES = ROOT / "examples"
 
 # The last word of an example's own check, with what it computed where that is known beforehand.
 VERDICTS = {
+    "forall.c": lambda pes: rf"{pes}0000 nodes found their roots: correct",
+    "remote_calls.cpp": lambda pes: rf"{pes}00000 k-mers counted, 4096 distinct: correct",
     "histogram.c": lambda pes: rf"{pes}000000 atomic increments in .*: correct",
     "start_pes.c": lambda pes: rf"pi is 3\.141592654 on {pes} PEs: correct",
     "start_pes.f": lambda pes: rf"The sum is {sum(range(1000 * pes + 1))} on {pes} PEs: correct",

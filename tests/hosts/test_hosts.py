@@ -103,6 +103,13 @@ def test_memory_model(cluster, layout, mode):
     assert (result.status, result.err) == (0, ""), result
 
 
+@layouts_and_modes(("uneven-round-robin", "relayed"), ("2x2-block", "batched"))
+@pytest.mark.parametrize("scenario", ["order_and_sizes", "handlers_call_again"])
+def test_remote_calls(cluster, layout, mode, scenario):
+    result = run(cluster, layout, build(TESTS / "irregular/calls.c"), scenario, env=MODES[mode], limit=120)
+    assert (result.status, result.err) == (0, ""), result
+
+
 @layouts_and_modes(("2x2-round-robin", "batched"), ("uneven-block", "batched"), ("uneven-round-robin", "native"),
                    ("2x2-block", "relayed"))
 def test_collectives(cluster, layout, mode):

@@ -1,0 +1,105 @@
+// The extensions for irregular programs: loops whose iterations wait side by side, and remote calls.
+#include <climits>
+
+#include "shmem/api/collective_call.h"
+#include "spml/iterations.h"
+#include "spml/remote_calls.h"
+
+using namespace quietus;
+
+[[gnu::tls_model("initial-exec")]] __thread quietus_outbox_table quietus_outboxes;
+
+namespace {
+
+static_assert(SHMEMX_CALL_MAX_BYTES == spml::largest_call);
+static_assert(sizeof(quietus_outbox) == sizeof(spml::OpenRun) &&
+              offsetof(quietus_outbox, limit_) == offsetof(spml::OpenRun, limit) &&
+              offsetof(quietus_outbox, kind_) == offsetof(spml::OpenRun, kind));
+
+size_t* begin_loop(size_t count, spml::Iterations::Body body, void* argument) {
+    return spml::Iterations::of_this_thread().begin(count, body, argument, runtime().settings.forall_stack_size);
+}
+
+void run_in_place(size_t count, spml::Iterations::Body body, void* argument) noexcept {
+    const Site call = std::exchange(this_thread.call, {});
+    for (size_t i = 0; i < count; i++) body(i, argument);
+    this_thread.call = call;
+}
+
+// Only collectives make it, so no two threads do.
+spml::RemoteCalls& remote_calls() {
+    Runtime& job = runtime();
+    if (job.remote_calls == nullptr) {
+        job.remote_calls = new spml::RemoteCalls(job.fabric);
+        auto* open_runs = reinterpret_cast<quietus_outbox*>(spml::Outboxes::open_runs());
+        quietus_outboxes = {open_runs, open_runs != nullptr ? spml::direct_path.world.pes : 0};
+    }
+    return *job.remote_calls;
+}
+
+[[gnu::noinline]] void checked_call(shmemx_handler_t handler, const void* data, size_t bytes, int pe, Site site) {
+    const TargetedCall call(site, SHMEM_CTX_DEFAULT, pe, bytes, data);
+    spml::RemoteCalls* calls = runtime().remote_calls;
+    if (calls == nullptr || handler < 1 || handler > calls->handlers())
+        fail("the handler %d is unknown; pass what shmemx_register has returned since the last init", handler);
+    if (bytes > spml::largest_call)
+        fail("a call carries at most %zu bytes, not %zu; send the data with a put", spml::largest_call, bytes);
+    check_local_buffer(data, bytes);
+    calls->call(handler, data, bytes, call.pe());
+}
+
+}  // namespace
+
+ROUTINE(void, shmemx_forall, size_t n, void (*body)(size_t, void*), void* arg) {
+    const Call call(HERE);
+    if (n == 0) return;
+    if (body == nullptr) fail("the body is NULL; pass a function");
+    if (this_thread.callback != nullptr) return run_in_place(n, body, arg);
+    begin_loop(n, body, arg);
+    spml::Iterations::running()->finish();
+}
+
+// Where no operation goes through UCX, few iterations will block, and the program's own loop is the fastest.
+size_t* quietus_forall_begin(size_t n, void (*body)(size_t, void*), void* arg) {
+    const bool runs_in_place = Call::is_ordinary && spml::direct_path.world.pes != 0 && !runtime().fabric.uses_ucx();
+    return runs_in_place && body != nullptr && this_thread.callback == nullptr ? begin_loop(n, body, arg) : nullptr;
+}
+
+void quietus_forall_end() { spml::Iterations::running()->finish(); }
+
+ROUTINE(shmemx_handler_t, shmemx_register, void (*fn)(const void*, size_t, int, void*), void* arg) {
+    const Call call(HERE, Call::synchronizes);
+    require_other_pes(call);
+    Group& world = group_of(SHMEM_TEAM_WORLD);
+    if (fn == nullptr) fail("the handler is NULL; pass a function");
+    const int handler = remote_calls().add_handler(fn, arg);
+    world.meet({Collective::register_handler});
+    return handler;
+}
+
+ROUTINE(void, shmemx_call, shmemx_handler_t handler, const void* data, size_t bytes, int pe) {
+    // With the usual size as a constant, the copy is one move.
+    const int joined = bytes == sizeof(uint64_t)
+                           ? quietus_join_calls(&quietus_outboxes, handler, data, sizeof(uint64_t), pe)
+                           : quietus_join_calls(&quietus_outboxes, handler, data, bytes, pe);
+    if (joined == 0) checked_call(handler, data, bytes, pe, HERE);
+}
+
+ROUTINE(int, shmemx_poll, void) {
+    const Call call(HERE, Call::synchronizes);
+    spml::RemoteCalls* calls = call ? runtime().remote_calls.load() : nullptr;
+    return calls != nullptr ? static_cast<int>(std::min<size_t>(calls->poll(), INT_MAX)) : 0;
+}
+
+ROUTINE(void, shmemx_drain, void) {
+    const Call call(HERE, Call::synchronizes);
+    if (!call) return;
+    Group& world = group_of(SHMEM_TEAM_WORLD);
+    remote_calls().drain([&](int64_t own) {
+        runtime().default_stream.complete();
+        int64_t sum = 0;
+        collectives::reduce(world, {Collective::drain}, &sum, &own,
+                            {fold_for<int64_t, ReduceOp::sum>(), 1, sizeof sum});
+        return sum;
+    });
+}
