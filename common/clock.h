@@ -1,6 +1,8 @@
 // Monotonic time. Everything here may be called from a signal handler.
 #pragma once
 
+#include <sys/time.h>
+
 #include <cstdint>
 #include <ctime>
 
@@ -20,6 +22,10 @@ inline uint64_t from_seconds(double seconds) { return static_cast<uint64_t>(seco
 
 inline timespec to_timespec(uint64_t duration) {
     return {static_cast<time_t>(duration / second), static_cast<long>(duration % second)};
+}
+
+inline timeval to_timeval(uint64_t duration) {
+    return {static_cast<time_t>(duration / second), static_cast<suseconds_t>(duration % second / microsecond)};
 }
 
 inline void sleep_for(uint64_t duration) {

@@ -8,9 +8,11 @@
 namespace quietus {
 
 int control_channel() {
-    const char* text = getenv("QUIETUS_CONTROL_FD");
-    if (text == nullptr) return -1;
-    const int fd = static_cast<int>(strtol(text, nullptr, 10));
+    // Read once, by init at the latest: the program may clear its environment.
+    static const int fd = [] {
+        const char* text = getenv("QUIETUS_CONTROL_FD");
+        return text != nullptr ? static_cast<int>(strtol(text, nullptr, 10)) : -1;
+    }();
     // The variable is inherited further than the socket, so the number may mean something else by now.
     int type = 0;
     socklen_t length = sizeof type;

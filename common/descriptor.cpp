@@ -1,7 +1,5 @@
 #include "common/descriptor.h"
 
-#include <fcntl.h>
-
 #include "common/bits.h"
 
 namespace quietus {
@@ -50,8 +48,6 @@ void Mapping::discard() {
 
 Descriptor create_memory_file(const char* name, size_t size) {
     Descriptor file(memfd_create(name, MFD_CLOEXEC));
-    // A program started with standard output closed must not print into its own memory.
-    if (file && file.get() <= STDERR_FILENO) file = Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     if (file && ftruncate(file.get(), static_cast<off_t>(size)) != 0) return {};
     return file;
 }

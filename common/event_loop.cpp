@@ -58,7 +58,7 @@ Event::~Event() { event_free(event_); }
 void Event::enable() { event_add(event_, nullptr); }
 
 void Event::fire_after(uint64_t delay) {
-    const timeval time{static_cast<time_t>(delay / second), static_cast<suseconds_t>(delay % second / microsecond)};
+    const timeval time = to_timeval(delay);
     event_add(event_, &time);
 }
 

@@ -15,7 +15,9 @@
 #include "common/current_call.h"
 #include "common/message.h"
 #include "common/output.h"
+#include "common/process_limits.h"
 #include "common/process_manager.h"
+#include "common/signal_block.h"
 
 namespace quietus {
 namespace {
@@ -46,16 +48,19 @@ FailureContext& failure_context() { return context; }
 
 void end_job_within(uint64_t delay, int status) {
     overdue_status = status;
+    set_alarm(delay, on_overdue);
+}
+
+void set_alarm(uint64_t delay, void (*handler)(int)) {
+    // In this order, neither an earlier timer reaches the new handler nor the new timer an earlier handler.
+    alarm(0);
     struct sigaction action {};
-    action.sa_handler = on_overdue;
-    action.sa_flags = SA_NODEFER;
-    const itimerval timer{{1, 0}, {static_cast<time_t>(delay / second), 0}};
-    setitimer(ITIMER_REAL, &timer, nullptr);
+    action.sa_handler = handler;
+    action.sa_flags = SA_NODEFER | SA_RESTART;
     sigaction(SIGALRM, &action, nullptr);
-    sigset_t alarm;
-    sigemptyset(&alarm);
-    sigaddset(&alarm, SIGALRM);
-    pthread_sigmask(SIG_UNBLOCK, &alarm, nullptr);
+    const itimerval timer{{1, 0}, to_timeval(delay)};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+    mask_signal(SIG_UNBLOCK, SIGALRM);
 }
 
 bool claim_explanation() {
@@ -89,13 +94,14 @@ void fail(const char* format, ...) {
     const int turn = context.turn >= 0 ? context.turn.load() : message_pe();
     sleep_for(wait_per_turn * std::bit_width(static_cast<unsigned>(turn)));
 
+    const std::string text = cause.data() + limit_behind(cause.data());
     auto* locate = context.locate_caller.load();
     if (site.name == nullptr) {
-        say("%s", cause.data());
+        say("%s", text.c_str());
     } else if (locate != nullptr && site.caller != nullptr) {
-        say("%s: %s (at %s)", site.name, cause.data(), locate(site.caller).c_str());
+        say("%s: %s (at %s)", site.name, text.c_str(), locate(site.caller).c_str());
     } else {
-        say("%s: %s", site.name, cause.data());
+        say("%s: %s", site.name, text.c_str());
     }
     end_job(failure_status);
 }

@@ -34,6 +34,10 @@ bool claim_explanation();
 // Aborts the job with `status` after `delay`, whatever this process is stuck in by then.
 void end_job_within(uint64_t delay, int status);
 
+// Calls `handler` after `delay` and every second from then on. It takes SIGALRM from the program, so it is only for a
+// process that is ending.
+void set_alarm(uint64_t delay, void (*handler)(int));
+
 [[noreturn]] void sleep_forever();
 
 }  // namespace quietus

@@ -2,12 +2,16 @@
 
 #include <pthread.h>
 #include <stdio_ext.h>
+#include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <ostream>
 
 #include "common/bits.h"
 #include "common/clock.h"
+#include "common/file_streams.h"
+#include "common/interrupted_stack.h"
 
 // Weak, so that a program without them need not have them. <iostream> would bring a static destructor.
 [[gnu::weak]] void flush_fortran_unit(const int* unit) asm("_gfortran_flush_i4");
@@ -18,6 +22,7 @@
 [[gnu::weak]] void unlock_stream_list() asm("_IO_list_unlock");
 [[gnu::weak]] FILE* first_stream() asm("_IO_iter_begin");
 [[gnu::weak]] FILE* next_stream(FILE* stream) asm("_IO_iter_next");
+[[gnu::weak]] void write_stream_buffer() asm("_IO_do_write");
 
 namespace quietus {
 namespace {
@@ -42,10 +47,24 @@ bool flush_free_streams() {
 
 constexpr uint64_t patience = 700 * millisecond;
 
-void* flush_c_streams(void* /*unused*/) {
+void flush_cxx_streams() {
     // std::cout is all zeros until the program's start-up code constructs it.
     if (&standard_cout != nullptr && load_bytes<void*>(&standard_cout) != nullptr) standard_cout.flush();
-    sleep_until(flush_free_streams, patience);
+    if (first_stream == nullptr) return;
+    std::array<FILE*, most_file_streams> candidates{};
+    size_t count = 0;
+    lock_stream_list();
+    for (FILE* stream = first_stream(); stream != nullptr && count < candidates.size(); stream = next_stream(stream)) {
+        if (may_underlie_file_stream(stream)) candidates[count++] = stream;
+    }
+    unlock_stream_list();
+    flush_file_streams(std::span(candidates).first(count), patience / 2);
+}
+
+void* flush_streams(void* /*unused*/) {
+    flush_free_streams();
+    flush_cxx_streams();
+    sleep_until(flush_free_streams, patience / 2);
     return nullptr;
 }
 
@@ -80,7 +99,28 @@ void flush_before_waiting() {
 
 void flush_all_output() {
     flush_before_waiting();
-    run_briefly(flush_c_streams);
+    run_briefly(flush_streams);
+}
+
+void flush_in_signal_handler() {
+    flush_standard_output();
+    flush_streams(nullptr);
+    if (flush_fortran_unit != nullptr) flush_fortran_units(nullptr);
+}
+
+bool signal_interrupted_a_flush() {
+    return find_interrupted_frame([](const StackFrame& frame) {
+        return frame.function == reinterpret_cast<uintptr_t>(write_stream_buffer) || writes_file_stream(frame.function);
+    });
+}
+
+void buffer_standard_output_by_line() {
+    const size_t size = __fbufsize(stdout);
+    const bool is_default = size == 0 || size == static_cast<size_t>(getpagesize());
+    if (!is_default || ftrylockfile(stdout) != 0) return;
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+    fflush(stdout);  // in glibc, the new mode holds from the next flush on
+    funlockfile(stdout);
 }
 
 }  // namespace quietus

@@ -1,11 +1,8 @@
 #include "common/resources.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -19,13 +16,6 @@
 
 namespace quietus {
 namespace {
-
-std::string small_file(const std::string& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 4096> text{};
-    const ssize_t length = file ? read(file.get(), text.data(), text.size()) : 0;
-    return {text.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
-}
 
 // `marker` precedes the group's path in /proc/self/cgroup. Any ancestor may hold the limit.
 size_t group_limit(const std::string& groups, const char* marker, const std::string& root, const char* file) {
@@ -43,19 +33,19 @@ size_t group_limit(const std::string& groups, const char* marker, const std::str
     }
 }
 
-// It then stays listed, as a zombie.
-bool main_thread_has_ended() {
-    const std::string status = small_file("/proc/self/stat");
-    const size_t end_of_name = status.rfind(')');
-    return end_of_name != std::string::npos && status.compare(end_of_name, 3, ") Z") == 0;
-}
-
 unsigned long namespace_id(const char* path) {
     struct stat file {};
     return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
 }  // namespace
+
+std::string small_file(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 4096> text{};
+    const ssize_t length = file ? read(file.get(), text.data(), text.size()) : 0;
+    return {text.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
 
 size_t usable_memory() {
     const std::string groups = small_file("/proc/self/cgroup");
@@ -73,29 +63,6 @@ size_t free_address_space() {
     // Valgrind gives its client a small address space, and no way to ask for its size.
     const char* preloaded = getenv("LD_PRELOAD");
     return preloaded != nullptr && strstr(preloaded, "vgpreload") != nullptr ? 32 * gibibyte : SIZE_MAX;
-}
-
-std::vector<int> thread_ids() {
-    std::vector<int> ids;
-    DIR* tasks = opendir("/proc/self/task");
-    if (tasks == nullptr) return ids;
-    while (const dirent* task = readdir(tasks)) {
-        if (task->d_name[0] != '.') ids.push_back(static_cast<int>(strtol(task->d_name, nullptr, 10)));
-    }
-    closedir(tasks);
-    if (gettid() != getpid() && main_thread_has_ended()) std::erase(ids, getpid());
-    std::sort(ids.begin(), ids.end());
-    return ids;
-}
-
-bool has_timers_or_children() {
-    for (const auto which : {ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF}) {
-        itimerval timer{};
-        if (getitimer(which, &timer) == 0 && timerisset(&timer.it_value)) return true;
-    }
-    if (!small_file("/proc/self/timers").empty()) return true;
-    siginfo_t child{};
-    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 && child.si_pid == 0;
 }
 
 std::string machine_identity() {

@@ -128,10 +128,7 @@ public:
         socket_.send({line.data(), static_cast<size_t>(end - line.data())}, Deadline(farewell_limit_ms));
     }
 
-    // Slurm kills every task, and reports that. Hydra and oshrun may run inside one of its steps.
-    bool abort_keeps_status() const override {
-        return getenv("SLURM_STEP_ID") == nullptr || getenv("HYDI_CONTROL_FD") != nullptr || control_channel() >= 0;
-    }
+    bool abort_keeps_status() const override { return abort_keeps_status_; }
 
     void finalize() override {
         if (getpid() != owner_ || ended_.exchange(true)) return;
@@ -183,6 +180,9 @@ private:
     int rank_;
     int size_;
     const pid_t owner_ = getpid();
+    // Slurm kills every task, and reports that. Hydra and oshrun may run inside one of its steps.
+    const bool abort_keeps_status_ =
+        getenv("SLURM_STEP_ID") == nullptr || getenv("HYDI_CONTROL_FD") != nullptr || control_channel() >= 0;
     std::atomic<bool> ended_ = false;
     std::mutex mutex_;
     std::string store_;

@@ -9,12 +9,14 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
+#include <cerrno>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 
 #include "common/launch/clients.h"
 #include "common/launch/deadline.h"
+#include "common/signal_block.h"
 #include "config.h"
 
 // Present in a program that is built with AddressSanitizer.
@@ -129,14 +131,10 @@ public:
     // Returns the cause of a failure, or nothing.
     std::string connect() {
         if (std::string cause = pmix_.load(); !cause.empty()) return cause;
-        // The threads started here inherit this mask, and so never run the program's signal handlers.
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
+        const SignalBlock block;
         std::string cause = join_job();
-        if (cause.empty() && !start_closer()) cause = "cannot start a thread for PMIx";
-        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        if (cause.empty() && !start_closer())
+            cause = std::string("cannot start a thread for PMIx: ") + strerror(EAGAIN);
         return cause;
     }
 
@@ -224,7 +222,7 @@ private:
         };
         pthread_t thread{};
         if (pthread_create(&thread, nullptr, run, this) != 0) return false;
-        pthread_setname_np(thread, "quietus-pmix");
+        pthread_setname_np(thread, "shmem-pmix");
         pthread_detach(thread);
         return true;
     }

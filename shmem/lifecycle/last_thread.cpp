@@ -24,7 +24,7 @@ bool library_is_active() { return has_library_threads() || phase() == Phase::end
 
 void* outlive_the_program(void* /*unused*/) {
     for (; library_is_active(); sleep_for(look_interval)) {
-        if (count_program_threads() == 1) exit(EXIT_SUCCESS);
+        if (program_threads().size() == 1) exit(EXIT_SUCCESS);
     }
     has_heir = false;
     return nullptr;

@@ -8,6 +8,8 @@
 #include "common/failure.h"
 #include "common/launch/foreign_mpi.h"
 #include "common/message.h"
+#include "common/output.h"
+#include "common/process_limits.h"
 #include "common/resources.h"
 #include "config.h"
 #include "shmem/call.h"
@@ -17,13 +19,24 @@
 #include "shmem/observe/source_line.h"
 #include "shmem/observe/trace.h"
 #include "shmem/runtime.h"
+#include "shmem/watch/fatal_signals.h"
 #include "shmem/watch/thread_census.h"
 #include "spml/signals.h"
 
 namespace quietus {
 namespace {
 
+constexpr size_t descriptors_for_init = 64;
+// For each of its transports and devices, a worker has a few of its own.
+constexpr size_t descriptors_per_worker = 32;
+
 unsigned inits_so_far = 0;
+
+// Over TCP, two workers that connect to each other at the same moment have two connections. The control messages have
+// a worker of their own, and init holds a socket and a few files for each neighbour.
+size_t descriptors_needed(const Settings& settings, size_t pes) {
+    return descriptors_for_init + (settings.max_workers + 2) * (descriptors_per_worker + 2 * pes);
+}
 
 ProcessManager& connect() {
     std::string error;
@@ -94,10 +107,14 @@ void describe_choices(Runtime& job) {
 }
 
 void start(int thread_level) {
+    reserve_standard_descriptors();
+    make_room_for_descriptors(descriptors_for_init);
+    make_room_for_threads();
     register_process_handlers();
     exit_after_last_thread();
     tell_oshrun("started");
-    spml::restore_hangup_signal();
+    spml::take_signals_back_from_ucx();
+    handle_fatal_signals();
     const SettingsResult read = read_settings(environ);
     // Before anything starts a thread.
     BiasedLock::prepare_process();
@@ -107,6 +124,8 @@ void start(int thread_level) {
         const LibraryThreadsStart census;
         spml::Launcher launcher(connect(), inits_so_far++);
         report_settings(read, launcher.rank() == 0 && inits_so_far == 1);
+        make_room_for_descriptors(descriptors_needed(read.settings, launcher.size()));
+        if (launcher.size() > 1 && control_channel() < 0) buffer_standard_output_by_line();
         current_runtime = new Runtime(launcher, read.settings, globals, thread_level);
         lend_to_failures(runtime());
         spml::wait_policy.observer = &runtime().watchdog;

@@ -7,6 +7,7 @@
 #include "common/message.h"
 #include "common/output.h"
 #include "shmem/collectives/algorithms.h"
+#include "shmem/lifecycle/final_fence.h"
 #include "shmem/lifecycle/final_reports.h"
 #include "shmem/runtime.h"
 #include "shmem/watch/thread_census.h"
@@ -27,32 +28,15 @@ bool meet_departed_pes(Runtime& job, bool comes_back) {
     return any_comes_back;
 }
 
-// The wait loop progresses every worker meanwhile, and the progress thread runs the event loop.
-bool fence(Runtime& job) {
-    ProcessManager& manager = *failure_context().manager;
-    if (manager.size() == 1) return true;
-    FenceState state = FenceState::pending;
-    manager.start_fence(Collect::no);
-    const int blocking_ms = job.fabric.uses_ucx() ? 0 : 1;
-    spml::wait_at_most(from_seconds(job.settings.fence_timeout),
-                       [&] { return (state = manager.poll_fence(blocking_ms)) != FenceState::pending; });
-    const bool speaks = state != FenceState::complete && state != FenceState::gone &&
-                        job.fabric.machine().board().fence_warnings++ == 0;
-    if (speaks) {
-        warn("the launcher's fence (%s) %s; finalizing without it", manager.name(),
-             state == FenceState::failed ? "failed" : "did not answer within SHMEM_FENCE_TIMEOUT");
-    }
-    return state == FenceState::complete;
-}
-
 void disconnect(Runtime& job) {
     const uint64_t limit = from_seconds(job.settings.fence_timeout);
     all_have_met = true;
-    const bool fenced = fence(job);
+    FinalFence fence(job.fabric, *failure_context().manager, limit);
+    const bool fenced = fence.pass();
     // Without a fence, a peer may be gone before its endpoint is closed. All its data has arrived by then.
     last_fence_failed = !fenced;
     job.fabric.close_endpoints(fenced ? limit : std::min(limit, second));
-    if (fenced) fence(job);
+    if (fenced) fence.pass();
 }
 
 void destroy(Runtime& job) {
@@ -75,7 +59,7 @@ void release(Runtime& job) {
     job.contexts.retire();
     job.teams.retire();
     delete std::exchange(retired_runtime, nullptr);
-    if (count_program_threads() == 1) {
+    if (program_threads().size() == 1) {
         delete std::exchange(current_runtime, nullptr);
     } else {
         job.fabric.discard_memory();

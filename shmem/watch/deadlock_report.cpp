@@ -38,9 +38,7 @@ std::string missing_from(const std::vector<Whereabouts>& all, const Whereabouts&
     return missing.empty() ? text_of(waiter.what) : "for " + readable_pes(missing);
 }
 
-}  // namespace
-
-std::string describe_deadlock(const std::vector<Whereabouts>& all) {
+std::string list_waits(const std::vector<Whereabouts>& all) {
     std::map<std::pair<Subject, uint64_t>, std::string> subjects;
     const auto describe = [&](const Whereabouts& pe) {
         if (pe.departed) return std::string("finalized, and waiting for the others to do so");
@@ -59,18 +57,35 @@ std::string describe_deadlock(const std::vector<Whereabouts>& all) {
     std::map<int, std::string> lines;
     for (const auto& [text, pes] : alike) lines[pes[0]] = "quietus:   " + readable_pes(pes) + ": " + text + "\n";
 
-    const auto blocked = std::find_if(all.begin(), all.end(), [](const Whereabouts& pe) { return !pe.departed; });
-    const Whereabouts& first = blocked != all.end() ? *blocked : all[0];
-    std::string report = formatted(
-        "quietus: PE %d: %s: deadlock: every PE is blocked and nothing is in flight; "
-        "look for the call that should end one of these waits\n",
-        first.pe, text_of(first.call).c_str());
+    std::string report;
     size_t shown = 0;
     for (const auto& [pe, line] : lines) {
         if (shown++ < most_lines) report += line;
     }
     if (shown > most_lines) report += formatted("quietus:   and %zu more such lines\n", shown - most_lines);
     return report;
+}
+
+}  // namespace
+
+std::string describe_deadlock(const std::vector<Whereabouts>& all) {
+    const auto blocked = std::find_if(all.begin(), all.end(), [](const Whereabouts& pe) { return !pe.departed; });
+    const Whereabouts& first = blocked != all.end() ? *blocked : all[0];
+    return formatted(
+               "quietus: PE %d: %s: deadlock: every PE is blocked and nothing is in flight; "
+               "look for the call that should end one of these waits\n",
+               first.pe, text_of(first.call).c_str()) +
+           list_waits(all);
+}
+
+std::string describe_standstill(const std::vector<Whereabouts>& all) {
+    const Whereabouts& hope = *std::max_element(
+        all.begin(), all.end(), [](const Whereabouts& a, const Whereabouts& b) { return a.waker < b.waker; });
+    const std::string reason = hope.waker != Waker::none ? formatted(", since PE %d %s, which may yet end a wait",
+                                                                     hope.pe, describe(hope.waker))
+                                                         : "";
+    return "quietus: PE 0: warning: standstill: every PE has been waiting for 10 s or more; the job goes on" + reason +
+           "\n" + list_waits(all);
 }
 
 }  // namespace quietus

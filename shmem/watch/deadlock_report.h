@@ -1,4 +1,4 @@
-// What each PE of a deadlocked job says about itself, and the lines that are made of it.
+// What each PE of a job that has come to a halt says about itself, and the lines that are made of it.
 #pragma once
 
 #include <array>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "shmem/wait_subject.h"
+#include "shmem/watch/wakers.h"
 
 namespace quietus {
 
@@ -13,15 +14,18 @@ namespace quietus {
 struct Whereabouts {
     int pe;
     bool departed;
+    bool waits_on_variable;
+    Waker waker;
     WaitSubject subject;
     uint32_t held_count;
     std::array<uint64_t, 16> held_locks;
     std::array<char, 64> call;
     std::array<char, 320> what;
-    std::array<char, 128> place;  // of the call, where calls are checked
+    std::array<char, 128> place;  // of the call in the source
 };
 
 // `all` has every PE, in order. PEs that wait alike share a line.
 std::string describe_deadlock(const std::vector<Whereabouts>& all);
+std::string describe_standstill(const std::vector<Whereabouts>& all);
 
 }  // namespace quietus

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdint>
 
-#include "common/resources.h"
+#include "common/threads.h"
 
 namespace quietus {
 namespace {
@@ -17,6 +16,12 @@ constinit std::array<std::atomic<int>, 32> library_threads{};
 
 bool is_listed(int id) {
     return std::find(library_threads.begin(), library_threads.end(), id) != library_threads.end();
+}
+
+// The name from SignalBlock, or one that such a thread takes later. The last is UCX's.
+bool has_library_name(int id) {
+    const std::string name = thread_name(id);
+    return name == "shmem-library" || name == "shmem-progress" || name == "shmem-pmix" || name == "async";
 }
 
 }  // namespace
@@ -29,14 +34,16 @@ LibraryThreadsStart::~LibraryThreadsStart() {
         if (!std::binary_search(after.begin(), after.end(), id.load())) id = 0;
     }
     for (const int id : after) {
+        if (std::binary_search(before_.begin(), before_.end(), id) || !has_library_name(id)) continue;
         auto* vacant = std::find(library_threads.begin(), library_threads.end(), 0);
-        if (vacant != library_threads.end() && !std::binary_search(before_.begin(), before_.end(), id)) *vacant = id;
+        if (vacant != library_threads.end()) *vacant = id;
     }
 }
 
-size_t count_program_threads() {
-    const std::vector<int> all = thread_ids();
-    return all.empty() ? SIZE_MAX : all.size() - std::count_if(all.begin(), all.end(), is_listed);
+std::vector<int> program_threads() {
+    std::vector<int> ids = thread_ids();
+    std::erase_if(ids, is_listed);
+    return ids;
 }
 
 bool has_library_threads() {

@@ -1,12 +1,11 @@
 // Tells the program's threads from those that the library, UCX and PMIx started.
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 namespace quietus {
 
-// The threads that appear during its lifetime are the library's.
+// Lives during init. Of the threads that appear meanwhile, those that were started in a SignalBlock are the library's.
 class LibraryThreadsStart {
 public:
     LibraryThreadsStart();
@@ -18,8 +17,8 @@ private:
     std::vector<int> before_;
 };
 
-// SIZE_MAX when the system does not say.
-size_t count_program_threads();
+// Their IDs. Empty when the system does not say.
+std::vector<int> program_threads();
 bool has_library_threads();
 bool is_library_thread();
 

@@ -9,9 +9,7 @@
 #include "common/failure.h"
 #include "common/message.h"
 #include "common/output.h"
-#include "common/resources.h"
 #include "shmem/observe/source_line.h"
-#include "shmem/watch/thread_census.h"
 
 namespace quietus {
 namespace {
@@ -25,11 +23,15 @@ void set_text(std::array<char, size>& to, std::string_view text) {
     text.copy(to.data(), size - 1);
 }
 
+// A call from the library's exit handler has no caller to name.
+std::string place_of(const Site& site) { return site.caller != nullptr ? source_line(site.caller) : "exit"; }
+
 }  // namespace
 
 Watchdog::Watchdog(spml::Fabric& fabric, Control& control, Departures& departures, HeldLocks& locks,
                    const Settings& settings)
     : fabric_(fabric), departures_(departures), locks_(locks), settings_(settings), survey_(fabric, control) {
+    track_forks();
     if (const int channel = control_channel(); channel >= 0) {
         oshrun_ = std::make_unique<Event>(fabric.loop(), channel, Event::When::readable,
                                           [this, channel] { answer_oshrun(channel); });
@@ -55,18 +57,20 @@ void Watchdog::stalled(const spml::Stall& stall) {
             "call shmem_finalize or shmem_global_exit, or raise SHMEM_PEER_TIMEOUT");
     }
     if (stall.peer >= 0) fabric_.lifelines().suspect(stall.peer);
+    const std::string place = survey_.wants_places() && !departures_.has_departed() ? place_of(this_thread.call) : "";
     std::unique_lock guard(mutex_);
     Wait& wait = waits_[&this_thread];
+    wait.thread = gettid();
     wait.site = this_thread.call;
     wait.stall = stall;
+    if (!place.empty()) wait.place = place;
     wait.looked_again = true;
     const bool has_lasted = ++wait.reports == reports_before_flush;
-    if (has_lasted && settings_.check && wait.site.caller != nullptr) wait.place = source_line(wait.site.caller);
-    publish();
-    const auto deadlock = fabric_.own_pe() == 0 ? survey_.advance() : std::nullopt;
+    if (settings_.deadlock) publish();
+    const auto result = fabric_.own_pe() == 0 && settings_.deadlock ? survey_.advance() : std::nullopt;
     guard.unlock();
     if (has_lasted) flush_standard_output();
-    if (deadlock) end_on_deadlock(*deadlock);
+    if (result) report(*result);
 }
 
 void Watchdog::resumed() {
@@ -76,18 +80,26 @@ void Watchdog::resumed() {
 }
 
 void Watchdog::publish() {
-    const auto all_waits = [this](auto holds) {
-        return std::all_of(waits_.begin(), waits_.end(), [&](const auto& entry) { return holds(entry.second); });
-    };
-    const bool nobody_can_help =
-        departures_.has_departed() || (count_program_threads() == waits_.size() && !has_timers_or_children());
-    if (!nobody_can_help || !all_waits([](const Wait& wait) { return wait.stall.needs_program; }) ||
-        !fabric_.is_settled()) {
-        return survey_.publish_running();
+    const auto needs_program = [](const auto& entry) { return entry.second.stall.needs_program; };
+    const auto blocked = std::find_if(waits_.begin(), waits_.end(), needs_program);
+    if (blocked == waits_.end()) return survey_.publish_running();
+    if (!std::all_of(waits_.begin(), waits_.end(), [](const auto& entry) { return entry.second.looked_again; })) return;
+    Whereabouts own = whereabouts(blocked->second);
+    for (auto& [thread, wait] : waits_) {
+        wait.looked_again = false;
+        own.waits_on_variable |= !wait.stall.subject.has_value();
     }
-    if (!all_waits([](const Wait& wait) { return wait.looked_again; })) return;
-    for (auto& [thread, wait] : waits_) wait.looked_again = false;
-    survey_.publish_stuck(whereabouts(waits_.begin()->second));
+    own.waker = std::all_of(waits_.begin(), waits_.end(), needs_program) ? find_waker() : Waker::transfer;
+    survey_.publish_blocked(own);
+}
+
+Waker Watchdog::find_waker() {
+    if (!fabric_.is_settled()) return Waker::transfer;
+    if (departures_.has_departed()) return Waker::none;
+    std::vector<int> waiting;
+    waiting.reserve(waits_.size());
+    for (const auto& [thread, wait] : waits_) waiting.push_back(wait.thread);
+    return wakers_.find(waiting);
 }
 
 Whereabouts Watchdog::whereabouts(const Wait& wait) const {
@@ -105,21 +117,23 @@ Whereabouts Watchdog::whereabouts(const Wait& wait) const {
     return own;
 }
 
-// A PE that waits when all the others have finalized is a mistake whatever the setting says.
-void Watchdog::end_on_deadlock(const std::vector<Whereabouts>& all) const {
-    const auto waiting = std::count_if(all.begin(), all.end(), [](const Whereabouts& pe) { return !pe.departed; });
-    const bool abandoned = waiting == 1 && all.size() > 1;
-    if ((!settings_.deadlock && !abandoned) || job_is_ending() || !claim_explanation()) return;
-    write_to_stderr(describe_deadlock(all));
+void Watchdog::report(const DeadlockSurvey::Result& result) const {
+    if (job_is_ending()) return;
+    if (!result.is_deadlock) return write_to_stderr(describe_standstill(result.all));
+    if (!claim_explanation()) return;
+    write_to_stderr(describe_deadlock(result.all));
     end_job(failure_status);
 }
 
-std::string Watchdog::where() {
+std::string Watchdog::where(bool with_places) {
     if (departures_.has_departed()) return "finalized, and waiting for the others to do so";
-    const std::lock_guard guard(mutex_);
+    std::unique_lock guard(mutex_);
+    const auto waits = waits_;
+    guard.unlock();
     std::string text;
-    for (const auto& [thread, wait] : waits_) {
+    for (const auto& [thread, wait] : waits) {
         text += formatted("%sin %s, waiting %s", text.empty() ? "" : "; ", wait.site.name, wait.stall.what.c_str());
+        if (with_places) text += " (at " + place_of(wait.site) + ")";
     }
     return text.empty() ? "outside the library, or in calls that do not block" : text;
 }
@@ -127,13 +141,17 @@ std::string Watchdog::where() {
 void Watchdog::answer_oshrun(int channel) {
     std::array<char, 64> request{};
     const ssize_t length = recv(channel, request.data(), request.size(), MSG_DONTWAIT);
-    if (length > 0) return tell_oshrun("at " + where());
+    if (length > 0) {
+        tell_oshrun("roughly " + where(false));  // source lines may take longer than oshrun waits
+        return tell_oshrun("at " + where(true));
+    }
     if (length == 0 || errno == ECONNRESET) kill(getpid(), SIGKILL);  // oshrun is gone, and the job with it
     if (errno != EAGAIN && errno != EINTR) oshrun_->disable();
 }
 
 void Watchdog::time_is_up() {
-    say("after SHMEM_TIMEOUT of %g s: %s", settings_.timeout, where().c_str());
+    flush_all_output();
+    say("after SHMEM_TIMEOUT of %g s: %s", settings_.timeout, where(true).c_str());
     tell_oshrun("explained");
     sleep_for(second);  // the other PEs' clocks started a little earlier or later
     end_job(timeout_status);

@@ -24,6 +24,7 @@ public:
 
 private:
     struct Wait {
+        int thread = 0;
         Site site;
         spml::Stall stall;
         std::string place;
@@ -32,9 +33,10 @@ private:
     };
 
     void publish();
+    Waker find_waker();
     Whereabouts whereabouts(const Wait& wait) const;
-    void end_on_deadlock(const std::vector<Whereabouts>& all) const;
-    std::string where();
+    void report(const DeadlockSurvey::Result& result) const;
+    std::string where(bool with_places);
     void answer_oshrun(int channel);
     void time_is_up();
 
@@ -43,6 +45,7 @@ private:
     HeldLocks& locks_;
     const Settings& settings_;
     DeadlockSurvey survey_;
+    WakerSearch wakers_;
     std::mutex mutex_;
     std::map<const ThreadState*, Wait> waits_;
     std::atomic<uint64_t> deadline_{UINT64_MAX};

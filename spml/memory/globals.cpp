@@ -14,6 +14,7 @@
 #include "common/descriptor.h"
 #include "common/resources.h"
 #include "common/signal_block.h"
+#include "common/threads.h"
 
 // Where the linker begins the executable's sections.
 [[gnu::weak]] extern char first_data asm("__data_start");

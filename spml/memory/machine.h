@@ -89,6 +89,15 @@ private:
 };
 
 // Blocks of the arena that exist once. The groups' keys are hashes, which do not come near these.
-enum ArenaKey : uint64_t { directory_key = 1, departures_key, status_key, ending_key, lifelines_key, inboxes_key };
+enum ArenaKey : uint64_t {
+    directory_key = 1,
+    departures_key,
+    status_key,
+    places_key,
+    ending_key,
+    fence_key,
+    lifelines_key,
+    inboxes_key,
+};
 
 }  // namespace quietus::spml

@@ -77,6 +77,9 @@ std::optional<int> Lifelines::connect(const Directory& directory, bool watch_nei
         Descriptor socket = start_connecting(pes[index]);
         if (!socket || !has_connected(socket.get())) return pes[index];
         watch(pes[index], std::move(socket));
+        if (index != 0) continue;
+        next_first_pe_ = pes[0];
+        laps_received_ = 0;
     }
     suspect_trigger_ = std::make_unique<Trigger>(loop_, [this] { watch_suspects(); });
     return std::nullopt;
@@ -149,6 +152,9 @@ void Lifelines::read_from(Line& line) {
     const ssize_t length = recv(line.socket.get(), &byte, 1, 0);
     const int error = length < 0 ? errno : ECONNRESET;
     if (error == EAGAIN || error == EINTR) return;
+    const bool is_token = length > 0 && byte <= every_lap;
+    if (line.pe >= 0 && line.pe == next_first_pe_) laps_received_ = is_token ? byte : every_lap;
+    if (is_token) return;
     line.event->disable();
     if (length > 0 && byte == news_of_failure) note_failure_elsewhere();
     if (length > 0 && (byte == news_of_ending || byte == news_of_failure)) on_job_ending_();
@@ -165,6 +171,15 @@ void Lifelines::lost(int pe, const char* cause) {
 }
 
 void Lifelines::announce_job_ending() { announce(job_has_failed() ? news_of_failure : news_of_ending); }
+
+void Lifelines::pass_token(int lap) {
+    const std::lock_guard guard(mutex_);
+    if (lap <= laps_passed_) return;
+    const auto token = static_cast<char>(laps_passed_ = lap);
+    for (const Line& line : lines_) {
+        if (line.pe < 0) send(line.socket.get(), &token, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    }
+}
 
 void Lifelines::close() {
     accept_waiting();

@@ -29,6 +29,11 @@ public:
     void suspect(int pe);
     // On the loop. Tells the other ends not to take what follows for a loss.
     void announce_job_ending();
+    // A token that goes round the ring of machines, from each one's first PE to the PE that watches it. The next
+    // machine passes it here, with the number of its lap. A machine that has left, or has no line, counts as having
+    // passed all.
+    int laps_of_token() const { return laps_received_; }
+    void pass_token(int lap);
     // After the loop has stopped.
     void close();
 
@@ -59,6 +64,10 @@ private:
     std::list<Line> lines_;
     std::unique_ptr<Event> verdict_;
     bool announced_ = false;
+    static constexpr int every_lap = 9;
+    int next_first_pe_ = -1;
+    std::atomic<int> laps_received_{every_lap};
+    int laps_passed_ = 0;
 
     std::mutex mutex_;
     std::atomic<bool>* is_watched_ = nullptr;  // for each machine, in the shared table

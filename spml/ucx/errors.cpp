@@ -7,6 +7,7 @@ extern "C" {
 }
 
 #include <array>
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -16,6 +17,7 @@ extern "C" {
 #include "common/clock.h"
 #include "common/ending.h"
 #include "common/failure.h"
+#include "common/process_limits.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/pinning.h"
 
@@ -40,6 +42,14 @@ bool is_failed_registration(std::string_view text) {
     return text.find("ibv_reg_mr") != std::string_view::npos && has_lock_limit();
 }
 
+// UCX would go on to retry for ever, or to abort. In some places it has its own words for EMFILE.
+void fail_if_out_of_resources(std::string_view text) {
+    const bool says_emfile = text.find("(ulimit -n)") != std::string_view::npos;
+    const std::string cause =
+        says_emfile ? std::string("cannot make a connection: ") + strerror(EMFILE) : std::string(text);
+    if (!limit_behind(cause).empty()) fail("UCX: %s", cause.c_str());
+}
+
 ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t level,
                              const ucs_log_component_config_t*, const char* format, va_list arguments) {
     if (level > UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
@@ -52,6 +62,8 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     std::array<char, 512> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
     if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
+    if (level == UCS_LOG_LEVEL_ERROR || strstr(text.data(), strerror(EMFILE)) != nullptr)
+        fail_if_out_of_resources(text.data());
     const bool is_noise = is_about_unused_default(text.data()) || is_about_harmless_fork(text.data());
     return is_noise ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }

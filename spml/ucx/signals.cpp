@@ -7,21 +7,39 @@ extern "C" {
 }
 
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 #include <utility>
 
 namespace quietus::spml {
+namespace {
 
-void restore_hangup_signal() {
-    static bool restored = false;
-    if (std::exchange(restored, true) || getenv("UCX_DEBUG_SIGNO") != nullptr) return;
-    struct sigaction current {};
-    sigaction(SIGHUP, nullptr, &current);
-    // Leave a handler of the program's own alone.
-    Dl_info handler{};
-    const bool found = dladdr(reinterpret_cast<void*>(current.sa_handler), &handler) != 0;
-    if (found && strstr(handler.dli_fname, "libucs") != nullptr) ucs_debug_disable_signal(SIGHUP);
+bool is_handled_by_ucx(int signal) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    const auto handler = reinterpret_cast<intptr_t>(action.sa_handler);
+    if (Dl_info object{}; dladdr(reinterpret_cast<void*>(handler), &object) != 0)
+        return strstr(object.dli_fname, "libucs") != nullptr;
+    // A static program has no libraries to tell apart, but the handlers come from the same object file as this
+    // function.
+    constexpr intptr_t size_of_object = 32 << 10;
+    return std::abs(handler - reinterpret_cast<intptr_t>(ucs_debug_disable_signal)) < size_of_object;
+}
+
+void take_back(int signal) {
+    if (is_handled_by_ucx(signal)) ucs_debug_disable_signal(signal);
+}
+
+}  // namespace
+
+void take_signals_back_from_ucx() {
+    static bool is_done = false;
+    if (std::exchange(is_done, true)) return;
+    if (getenv("UCX_DEBUG_SIGNO") == nullptr) take_back(SIGHUP);
+    if (getenv("UCX_HANDLE_ERRORS") != nullptr || getenv("UCX_ERROR_SIGNALS") != nullptr) return;
+    for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) take_back(signal);
 }
 
 }  // namespace quietus::spml

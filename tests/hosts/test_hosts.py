@@ -10,7 +10,7 @@ import pytest
 
 from cluster import Cluster, Unavailable
 from ending_cases import EXITS, HANDLER_EXITS, HERE as ENDINGS, THREAD_EXITS, applicable, check_endings, is_failure
-from harness import LAUNCHERS, TESTS, Job, build, environment
+from harness import LAUNCHERS, TESTS, Job, build, environment, wait_for
 from lingering import ACTIVITIES, lingers, wait_until_ready
 
 HERE = Path(__file__).resolve().parent
@@ -60,6 +60,11 @@ def start(cluster, layout, *command, env=None):
 def run(cluster, layout, *command, env=None, limit=30):
     with start(cluster, layout, *command, env=env) as job:
         return job.wait(limit)
+
+
+def runs(pid, program):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text() == f"{program}\n"
 
 
 def assert_placed(result, hosts):
@@ -125,6 +130,34 @@ def test_collectives(cluster, layout, mode):
 def test_endings(cluster, layout, cases):
     program, pes = build(ENDINGS / cases[0].source), len(LAYOUTS[layout])
     check_endings(applicable(cases, pes, "hydra"), pes, lambda case: run(cluster, layout, program, case.name))
+
+
+@pytest.mark.parametrize("layout", ["uneven-block", "uneven-round-robin"])  # PE 1 follows a leader, or is one
+def test_pe_stopped_in_finalize_on_another_host(cluster, layout):
+    hosts = [f"host{number}" for number in LAYOUTS[layout]]
+    with start(cluster, layout, build(ENDINGS / "surroundings.c"), "pe_0_finalizes_on_a_signal",
+               env={"SHMEM_FENCE_TIMEOUT": "0.5"}) as job:
+        pids = wait_until_ready(job, len(hosts))
+        time.sleep(0.3)
+        cluster.send_signal(hosts[1], pids[1], signal.SIGSTOP)
+        cluster.send_signal(hosts[0], pids[0], signal.SIGUSR2)
+        time.sleep(2.5)
+        cluster.send_signal(hosts[1], pids[1], signal.SIGCONT)
+        result = job.wait()
+    assert (result.status, result.err) == (0, "") and result.out.endswith("done\n"), result
+
+
+def test_hosts_give_up_together_on_a_silent_launcher(cluster, tmp_path):
+    """Hydra's first process, which counts the hosts that enter a fence, is stopped. It also forwards the output."""
+    to_file = ["sh", "-c", 'exec "$@" 2>>"$0"', tmp_path / "err"]
+    with start(cluster, "uneven-block", *to_file, build(ENDINGS / "surroundings.c"), "pe_0_finalizes_on_a_signal",
+               env={"SHMEM_FENCE_TIMEOUT": "0.5"}) as job:
+        pids = wait_until_ready(job, len(LAYOUTS["uneven-block"]))
+        job.process.send_signal(signal.SIGSTOP)
+        cluster.send_signal("host1", pids[0], signal.SIGUSR2)
+        wait_for(lambda: not any(runs(pid, "surroundings") for pid in job.pids()), 15)
+    lines = (tmp_path / "err").read_text().splitlines()
+    assert ["warning: the launcher's fence" in line for line in lines] == [True] * 3, lines
 
 
 def test_deadlock_across_hosts(cluster):

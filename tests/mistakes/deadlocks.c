@@ -1,5 +1,8 @@
 /* Jobs in which no PE can go on. */
+#include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
+#include <sys/wait.h>
 
 #include "scenario.h"
 
@@ -51,7 +54,61 @@ SCENARIO(crossed_teams) {
 /* The thread level allows helpers, but the program has none. */
 SCENARIO(no_other_thread) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42); }
 
-/* Not provable: PE 0 is outside the library for ever. */
+static void* wait_for_42(void* unused) {
+    EVERY_PE(shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42));
+    return unused;
+}
+
+SCENARIO(waiting_thread_is_joined) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, wait_for_42, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+SCENARIO(all_others_finalize) {
+    if (me == 1) wait_for_42(NULL);
+}
+
+SCENARIO(child_is_gone) {
+    if (fork() == 0) _exit(0);
+    CHECK(wait(NULL) > 0 && system("true") == 0);
+    wait_for_42(NULL);
+}
+
+static void do_nothing(int unused) { (void)unused; }
+
+/* A handler could set a variable, but nobody waits for one. */
+SCENARIO(handler_and_locks) {
+    signal(SIGUSR2, do_nothing);
+    barrier_under_a_lock();
+}
+
+#ifdef _OPENMP
+SCENARIO(idle_pool) {
+    int threads = 0;
+#pragma omp parallel num_threads(3) reduction(+ : threads)
+    threads++;
+    CHECK(threads == 3);
+    wait_for_42(NULL);
+}
+#endif
+
+static void set_to_42(int unused) {
+    (void)unused;
+    __atomic_store_n(&flag, 42, __ATOMIC_RELEASE);
+}
+
+/* No deadlock: the test ends the wait with a signal. */
+SCENARIO(standstill) {
+    if (me == 1) {
+        signal(SIGUSR2, set_to_42);
+        TELL("ready", "%d", getpid());
+        wait_for_42(NULL);
+    }
+    EVERY_PE(shmem_barrier_all());
+}
+
+/* Not a standstill either: PE 0 is outside the library for ever. */
 SCENARIO(one_never_calls) {
     shmem_barrier_all();
     TELL("ready", "%d", getpid());

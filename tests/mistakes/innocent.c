@@ -1,6 +1,7 @@
 /* Right programs that look like deadlocks for longer than it takes to report one. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #ifdef WITH_MPI
@@ -115,6 +116,81 @@ SCENARIO(posix_timer) {
         signal(SIGRTMIN, store_flag);
         CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_settime(timer, 0, &later, NULL) == 0);
         wait_for_flag();
+    }
+    shmem_barrier_all();
+}
+
+/* No child and no timer gives it away: the shell has left the signal to a process of its own. */
+SCENARIO(signal_from_outside) {
+    if (me == 1) {
+        char command[100];
+        snprintf(command, sizeof command, "(sleep %d; kill -USR2 %d) &", patience(), getpid());
+        signal(SIGUSR2, store_flag);
+        CHECK(system(command) == 0);
+        wait_for_flag();
+    }
+    shmem_barrier_all();
+}
+
+SCENARIO(orphaned_grandchild) {
+    long* shared = shmem_calloc(1, sizeof *shared);
+    if (me == 1) {
+        if (fork() == 0) {
+            if (fork() == 0) {
+                sleep(patience());
+                __atomic_store_n(shared, 1, __ATOMIC_RELEASE);
+            }
+            _exit(0);
+        }
+        CHECK(wait(NULL) > 0);
+        shmem_long_wait_until(shared, SHMEM_CMP_EQ, 1);
+    }
+    shmem_barrier_all();
+}
+
+static pthread_t starter, late_helper;
+
+static void* start_late_helper(void* unused) {
+    usleep(200000);
+    CHECK(pthread_create(&late_helper, NULL, store_flag_later, NULL) == 0);
+    return unused;
+}
+
+/* It runs once before init too. PE 1 holds PE 0 up in init until the helper is born. */
+SCENARIO(helper_born_in_init_from_one_born_before_init) {
+    if (npes == 0) {
+        const int rank = atoi(getenv("PMI_RANK"));
+        if (rank == 0) CHECK(pthread_create(&starter, NULL, start_late_helper, NULL) == 0);
+        if (rank == 1) sleep(1);
+        return;
+    }
+    if (me == 0) {
+        pthread_join(starter, NULL);
+        wait_for_flag();
+        pthread_join(late_helper, NULL);
+    }
+    shmem_barrier_all();
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+static void* store_flag_after_timed_wait(void* unused) {
+    const struct timespec end = {time(NULL) + patience(), 0};
+    pthread_mutex_lock(&mutex);
+    while (pthread_cond_timedwait(&changed, &mutex, &end) == 0) continue;
+    pthread_mutex_unlock(&mutex);
+    store_flag(0);
+    return unused;
+}
+
+/* It sleeps on a futex, as an idle pool's threads do, but with a time limit. */
+SCENARIO(helper_in_a_timed_wait) {
+    pthread_t helper;
+    if (me == 1) {
+        CHECK(pthread_create(&helper, NULL, store_flag_after_timed_wait, NULL) == 0);
+        wait_for_flag();
+        pthread_join(helper, NULL);
     }
     shmem_barrier_all();
 }

@@ -5,6 +5,8 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include <system_error>
+
 namespace quietus::oshrun {
 namespace {
 
@@ -45,7 +47,11 @@ Forwarder::Forwarder(int destination, std::vector<OutputPipe> pipes, int done)
       merger_(pipes.size(), [this](std::string_view bytes) { write(bytes); }),
       block_(block_size, '\0') {
     for (OutputPipe& pipe : pipes) sources_.emplace_back(*this, sources_.size(), std::move(pipe));
-    thread_ = std::thread([this] { run(); });
+    try {
+        thread_ = std::thread([this] { run(); });
+    } catch (const std::system_error& error) {
+        throw Error("cannot start a thread: " + error.code().message());
+    }
 }
 
 Forwarder::~Forwarder() {

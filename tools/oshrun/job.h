@@ -44,6 +44,7 @@ private:
         Progress progress;
         bool exited = false;
         std::optional<std::string> answer;  // to the latest `where`
+        bool answer_is_final = false;
     };
 
     Pe& pe_at(int pe) { return pes_[static_cast<size_t>(pe)]; }

@@ -2,7 +2,7 @@
 //
 // A control packet is one word, or a word, a space and text. A PE sends `started` when init begins, `finalized` when
 // teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
-// for shmem_global_exit, and `at TEXT` in answer to oshrun's `where`.
+// for shmem_global_exit, and in answer to oshrun's `where`, first `roughly TEXT` and then `at TEXT`, with source lines.
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -63,8 +63,10 @@ void Job::read_control(Pe& pe) {
             pe.progress.explained = true;
         } else if (text == "global_exit") {
             pe.progress.global_exit = true;
-        } else if (text.starts_with("at ")) {
-            pe.answer = text.substr(3, text.find('\n') - 3);
+        } else if (text.starts_with("roughly ") || text.starts_with("at ")) {
+            pe.answer_is_final = text.starts_with("at ");
+            text.remove_prefix(text.find(' ') + 1);
+            pe.answer = text.substr(0, text.find('\n'));
         }
     }
 }
@@ -96,6 +98,7 @@ void Job::ask_where() {
     for (Pe& pe : pes_) {
         read_control(pe);
         pe.answer.reset();
+        pe.answer_is_final = false;
         constexpr std::string_view question = "where";
         if (pe.progress.in_library) send(pe.control.fd(), question.data(), question.size(), send_flags);
     }
@@ -104,7 +107,7 @@ void Job::ask_where() {
 }
 
 void Job::report_if_answered() {
-    const auto owes_answer = [](const Pe& pe) { return pe.progress.in_library && !pe.exited && !pe.answer; };
+    const auto owes_answer = [](const Pe& pe) { return pe.progress.in_library && !pe.exited && !pe.answer_is_final; };
     if (answer_timer_.started() && std::none_of(pes_.begin(), pes_.end(), owes_answer)) report_where();
 }
 

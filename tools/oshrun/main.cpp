@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "common/process_limits.h"
 #include "config.h"
 #include "tools/oshrun/cpu_claims.h"
 #include "tools/oshrun/handover.h"
@@ -92,6 +93,7 @@ int run_here(const Options& options, const HostList& hosts) {
 
 int run(const std::vector<std::string>& arguments) {
     open_standard_descriptors();
+    make_room_for_threads();
     const Options options = parse_options(arguments);
     if (options.help || options.version) {
         fputs(options.help ? usage : "oshrun (Quietus) " PACKAGE_VERSION "\n", stdout);
@@ -117,7 +119,7 @@ int main(int argc, char** argv) {
     try {
         return run({argv + 1, argv + argc});
     } catch (const Error& error) {
-        say(error.what());
+        say(error.what() + quietus::limit_behind(error.what()));
         return error.status;
     } catch (const std::exception& error) {
         say(error.what());

@@ -1,0 +1,22 @@
+// Descriptors and threads: making room for the library's own, and naming the limit when there is none.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace quietus {
+
+// If standard input, output or error is closed, the next descriptor that anyone opens takes its number, and with it the
+// program's output. This fills the gap with a descriptor on which reads and writes fail as they did before.
+void reserve_standard_descriptors();
+
+// Adds `count` to the soft limit that the process began with, so that the program keeps the allowance that it had.
+void make_room_for_descriptors(size_t count);
+// That limit counts all the user's processes, so there is no telling how much is enough.
+void make_room_for_threads();
+
+// If `text` reports that descriptors or threads have run out, a clause that names the limit. Otherwise empty.
+std::string limit_behind(std::string_view text);
+
+}  // namespace quietus
