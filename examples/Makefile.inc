@@ -1,6 +1,8 @@
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	examples/README.md \
+	examples/bucket_sort.c \
+	examples/conjugate_gradient.c \
 	examples/forall.c \
 	examples/hello.c \
 	examples/histogram.c \

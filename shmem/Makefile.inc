@@ -7,6 +7,7 @@ libcore_la_SOURCES += \
 	shmem/api/memory.cpp \
 	shmem/api/ordering.cpp \
 	shmem/api/reductions.cpp \
+	shmem/api/requests.cpp \
 	shmem/api/rma.cpp \
 	shmem/api/setup.cpp \
 	shmem/api/signals.cpp \

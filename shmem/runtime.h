@@ -29,6 +29,7 @@ struct Runtime {
     Departures departures;
     EarlyEnd early_end;
     Watchdog watchdog;
+    NonblockingCollectives nonblocking{fabric.loop()};
     Teams teams;
     Group& world;
     // Teardown meets in a group of its own: another thread may be parked in the middle of any other.

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "quietus/constants.h"
-#include "shmem/collectives/group.h"
+#include "shmem/collectives/nonblocking.h"
 #include "shmem/handles.h"
 #include "spml/context.h"
 
@@ -19,6 +19,7 @@ public:
     spml::Routes routes();
 
     Group group;
+    Lanes lanes;
     shmem_team_config_t config{};
     uint64_t splits = 0;
     const void* place = this_thread.call.caller;

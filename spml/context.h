@@ -58,6 +58,8 @@ public:
     void complete() {
         if (sender_.load(std::memory_order_relaxed) != nullptr) complete_on_worker();
     }
+    // Waits only until the sources of puts may be used again.
+    void complete_locally();
     // For an operation that another PE is waiting for.
     void send_now();
 
@@ -70,7 +72,7 @@ private:
     void issue(int pe, const PutRecord& put, Blocking blocking);
     void issue(int pe, const GetRecord& get, Blocking blocking);
     void issue_atomic(int pe, const AtomicRecord& record, Blocking blocking);
-    void fetch_by_compare_swap(int pe, const AtomicRecord& record);
+    void update_by_compare_swap(int pe, const AtomicRecord& record);
     // `done` may be null. The last two are for the router.
     template <class Record>
     void start(int pe, const Record& record, Request* done, bool prefers_batch = false, bool follows_fence = false);

@@ -22,6 +22,7 @@
 #include "spml/memory/globals.cpp"
 #include "spml/memory/machine.cpp"
 #include "spml/memory/segments.cpp"
+#include "spml/progress/background.cpp"
 #include "spml/progress/heartbeat.cpp"
 #include "spml/progress/iterations.cpp"
 #include "spml/progress/lifelines.cpp"

@@ -50,6 +50,19 @@ struct WaitPolicy {
 };
 inline constinit WaitPolicy wait_policy;
 
+// Operations that go on by themselves, and that every wait helps along. Null while there are none.
+class BackgroundWork {
+public:
+    // Returns whether it did any work.
+    virtual bool advance() = 0;
+    // Whether none has advanced since the last call, and each needs the program of some PE to go on.
+    virtual bool is_stuck() = 0;
+
+protected:
+    ~BackgroundWork() = default;
+};
+inline constinit std::atomic<BackgroundWork*> background_work{nullptr};
+
 // Remote calls that have yet to join a batch or an inbox. Null in a program that makes none.
 class UnsentCalls {
 public:

@@ -46,6 +46,15 @@ template <AtomicOp op, class T, class Ctx>
     slow_fetch_later<Word, op>(fetched, dest, operand, pe, ctx.handle(), site, std::bit_cast<Word>(expected));
 }
 
+template <class T>
+constexpr AtomicOp by_type(AtomicOp real, AtomicOp with_sign, AtomicOp without) {
+    return std::is_floating_point_v<T> ? real : std::is_signed_v<T> ? with_sign : without;
+}
+template <class T>
+constexpr AtomicOp min_of = by_type<T>(AtomicOp::real_min, AtomicOp::signed_min, AtomicOp::unsigned_min);
+template <class T>
+constexpr AtomicOp max_of = by_type<T>(AtomicOp::real_max, AtomicOp::signed_max, AtomicOp::unsigned_max);
+
 }  // namespace
 
 // The blocking and the non-blocking form. The variable arguments are the parameters between `dest` and `pe`.
@@ -80,6 +89,17 @@ template <AtomicOp op, class T, class Ctx>
     UPDATING(TYPENAME##_atomic_or, TYPE, bit_or)                                 \
     UPDATING(TYPENAME##_atomic_xor, TYPE, bit_xor)
 
+#define EXTENSION(STEM, VERB, TYPE, OP)                                                                               \
+    PREFIXED_WITH_CONTEXT(shmemx_, void, STEM##VERB, (TYPE * dest, TYPE value, int pe),                               \
+                          update<OP>(ctx, dest, value, pe, HERE))                                                     \
+    PREFIXED_WITH_CONTEXT(shmemx_, TYPE, STEM##_fetch##VERB, (TYPE * dest, TYPE value, int pe),                       \
+                          fetch<OP, TYPE>(ctx, dest, value, pe, HERE))                                                \
+    PREFIXED_WITH_CONTEXT(shmemx_, void, STEM##_fetch##VERB##_nbi, (TYPE * fetched, TYPE * dest, TYPE value, int pe), \
+                          fetch_later<OP, TYPE>(ctx, fetched, dest, value, pe, HERE))
+#define MINMAX(TYPENAME, TYPE) \
+    EXTENSION(TYPENAME##_atomic, _min, TYPE, min_of<TYPE>) EXTENSION(TYPENAME##_atomic, _max, TYPE, max_of<TYPE>)
+#define FLOATING(TYPENAME, TYPE) EXTENSION(TYPENAME##_atomic, _add, TYPE, AtomicOp::real_add)
+
 #define OLD_EXTENDED(TYPENAME, TYPE)                                           \
     ROUTINE(TYPE, shmem_##TYPENAME##_fetch, const TYPE* source, int pe) {      \
         return fetch<AtomicOp::load>(DefaultContext(), source, 0, pe, HERE);   \
@@ -111,5 +131,7 @@ template <AtomicOp op, class T, class Ctx>
 QUIETUS_EXTENDED_AMO_TYPES(EXTENDED)
 QUIETUS_AMO_TYPES(STANDARD)
 QUIETUS_BITWISE_AMO_TYPES(BITWISE)
+QUIETUS_EXTENDED_AMO_TYPES(MINMAX)
+QUIETUS_FLOATING_AMO_TYPES(FLOATING)
 QUIETUS_OLD_EXTENDED_AMO_TYPES(OLD_EXTENDED)
 QUIETUS_OLD_AMO_TYPES(OLD_STANDARD)

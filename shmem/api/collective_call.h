@@ -8,16 +8,26 @@
 // The last parameters of the active-set forms but for pSync, and the argument that stands for them all.
 #define SET_PARAMETERS int PE_start, int logPE_stride, int PE_size
 #define THE_SET (quietus::ActiveSet{PE_start, logPE_stride, PE_size, pSync})
+#define THE_REQUEST (quietus::Nonblocking{team, request})
 
 namespace quietus {
 
+// In place of a team: the collective is only started, and this is where its handle goes.
+struct Nonblocking {
+    shmem_team_t team;
+    shmemx_req_h* request;
+};
+
 inline Group& group_of(shmem_team_t team) { return check_collective_is_allowed(), team_of(team).group; }
+inline Group& group_of(Nonblocking where) { return group_of(where.team); }
 [[gnu::always_inline]] inline Group& group_of(const ActiveSet& set) {
     return check_collective_is_allowed(), runtime().active_sets.group_of(set);
 }
 
 template <class Where>
 constexpr Form form_of = std::is_same_v<Where, ActiveSet> ? Form::on_active_set : Form::on_team;
+template <>
+inline constexpr Form form_of<Nonblocking> = Form::nonblocking;
 
 template <class Where>
 constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_mem, size_t bytes = 0) {
@@ -35,6 +45,13 @@ constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_m
 // A collective that moves data has no meaning once the other PEs are gone.
 [[gnu::always_inline]] inline void require_other_pes(const Call& call) {
     if (!call) fail("called after the PE was finalized at exit");
+}
+
+inline int start(Nonblocking where, const CollectiveArguments& arguments) {
+    if (where.request == nullptr) fail_on_null_request();
+    Team& team = team_of(where.team);
+    *where.request = runtime().nonblocking.start(team.group, team.lanes, arguments);
+    return 0;
 }
 
 }  // namespace quietus

@@ -57,6 +57,8 @@ int broadcast(Where where, const Buffers& buffers, int root, Site site) {
     if (is_root) check_collective_buffer(buffers.source, call.bytes);
     if (!is_root || form_of<Where> != Form::on_active_set) check_collective_buffer(buffers.dest, call.bytes);
     call.signature.root = root;
+    if constexpr (form_of<Where> == Form::nonblocking)
+        return start(where, {call.signature, buffers.dest, buffers.source});
     collectives::broadcast(call.group, call.signature, buffers.dest, buffers.source);
     return 0;
 }
@@ -76,6 +78,8 @@ int fcollect(Where where, const Buffers& buffers, Site site) {
     const DataCall call(site, where, Collective::fcollect, buffers);
     check_collective_buffer(buffers.source, call.bytes);
     check_collective_buffer(buffers.dest, call.bytes_of_all());
+    if constexpr (form_of<Where> == Form::nonblocking)
+        return start(where, {call.signature, buffers.dest, buffers.source});
     collectives::fcollect(call.group, call.signature, buffers.dest, buffers.source);
     return 0;
 }
@@ -85,6 +89,8 @@ int alltoall(Where where, const Buffers& buffers, Site site) {
     const DataCall call(site, where, Collective::alltoall, buffers);
     check_collective_buffer(buffers.source, call.bytes_of_all());
     check_collective_buffer(buffers.dest, call.bytes_of_all());
+    if constexpr (form_of<Where> == Form::nonblocking)
+        return start(where, {call.signature, buffers.dest, buffers.source});
     collectives::alltoall(call.group, call.signature, buffers.dest, buffers.source);
     return 0;
 }
@@ -141,6 +147,13 @@ ROUTINE(void, shmem_sync_all, void) { synchronize<Collective::sync>(SHMEM_TEAM_W
 ROUTINE(int, shmem_team_sync, shmem_team_t team) { return synchronize<Collective::sync>(team, HERE), 0; }
 ROUTINE(void, shmem_barrier, SET_PARAMETERS, long* pSync) { synchronize<Collective::barrier>(THE_SET, HERE); }
 ROUTINE(void, shmem_sync, SET_PARAMETERS, long* pSync) { synchronize<Collective::sync>(THE_SET, HERE); }
+ROUTINE(int, shmemx_sync_nb, shmem_team_t team, shmemx_req_h* request) {
+    const Call call(HERE, Call::synchronizes);
+    require_other_pes(call);
+    check_collective_is_allowed();
+    spml::send_open_batches();
+    return start(THE_REQUEST, {signature_of<Nonblocking>(Collective::sync)});
+}
 
 #define THE_BUFFERS(SIZE, TYPE_NAME) (Buffers{dest, source, nelems, SIZE, TypeName::TYPE_NAME})
 
@@ -180,10 +193,22 @@ ROUTINE(void, shmem_sync, SET_PARAMETERS, long* pSync) { synchronize<Collective:
         COLLECTIVE(THE_SET, THE_BUFFERS(BITS / 8, of_##BITS), HERE);                                       \
     }
 
-#define EXTENSIONS(PREFIX, SUFFIX, TYPE, SIZE, TYPE_NAME)                                                  \
-    ROUTINE(int, PREFIX##exchange##SUFFIX, shmem_team_t team, TYPE* dest, size_t nelems, size_t* received, \
-            const TYPE* source, const size_t* counts) {                                                    \
-        return exchange(team, THE_BUFFERS(SIZE, TYPE_NAME), received, counts, HERE);                       \
+#define EXTENSIONS(PREFIX, SUFFIX, TYPE, SIZE, TYPE_NAME)                                                          \
+    ROUTINE(int, PREFIX##exchange##SUFFIX, shmem_team_t team, TYPE* dest, size_t nelems, size_t* received,         \
+            const TYPE* source, const size_t* counts) {                                                            \
+        return exchange(team, THE_BUFFERS(SIZE, TYPE_NAME), received, counts, HERE);                               \
+    }                                                                                                              \
+    ROUTINE(int, PREFIX##broadcast##SUFFIX##_nb, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nelems, \
+            int PE_root, shmemx_req_h* request) {                                                                  \
+        return broadcast(THE_REQUEST, THE_BUFFERS(SIZE, TYPE_NAME), PE_root, HERE);                                \
+    }                                                                                                              \
+    ROUTINE(int, PREFIX##fcollect##SUFFIX##_nb, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nelems,  \
+            shmemx_req_h* request) {                                                                               \
+        return fcollect(THE_REQUEST, THE_BUFFERS(SIZE, TYPE_NAME), HERE);                                          \
+    }                                                                                                              \
+    ROUTINE(int, PREFIX##alltoall##SUFFIX##_nb, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nelems,  \
+            shmemx_req_h* request) {                                                                               \
+        return alltoall(THE_REQUEST, THE_BUFFERS(SIZE, TYPE_NAME), HERE);                                          \
     }
 
 #define TYPED(TYPENAME, TYPE)                                          \

@@ -26,6 +26,12 @@ template <class Ctx>
     slow_order(ctx.handle(), &spml::Context::quiet, site);
 }
 
+template <class Ctx>
+[[gnu::always_inline]] inline void local_complete(Ctx ctx, Here site) {
+    if (spml::direct_path.is_only_path.load(std::memory_order_relaxed) && ctx.is_valid()) return;
+    slow_order(ctx.handle(), &spml::Context::complete_locally, site);
+}
+
 void quiet_pes(shmem_ctx_t ctx, const int* pes, size_t count, Site site) {
     const Call call(site, Call::synchronizes);
     if (!call || ctx == SHMEM_CTX_INVALID || count == 0) return;
@@ -44,6 +50,8 @@ ROUTINE(void, shmem_quiet, void) { quiet(DefaultContext(), HERE); }
 ROUTINE(void, shmem_ctx_quiet, shmem_ctx_t ctx) { quiet(NamedContext{ctx}, HERE); }
 ROUTINE_WITH_CONTEXT(void, pe_quiet, (const int* target_pes, size_t npes),
                      quiet_pes(ctx.handle(), target_pes, npes, HERE))
+ROUTINE(void, shmemx_local_complete, void) { local_complete(DefaultContext(), HERE); }
+ROUTINE(void, shmemx_ctx_local_complete, shmem_ctx_t ctx) { local_complete(NamedContext{ctx}, HERE); }
 
 ROUTINE(void, shmem_set_lock, long* lock) { set_lock(lock, HERE); }
 ROUTINE(int, shmem_test_lock, long* lock) { return test_lock(lock, HERE); }

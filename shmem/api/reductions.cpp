@@ -26,6 +26,8 @@ template <class Where>
     check_collective_buffer(dest, bytes);
     Signature signature = signature_of<Where>(operation.kind, operation.type, bytes);
     signature.op = operation.op;
+    if constexpr (form_of<Where> == Form::nonblocking)
+        return start(where, {signature, dest, source, {operation.fold, count, bytes}});
     if (operation.kind == Collective::reduce) [[likely]] {
         collectives::reduce(group, signature, dest, source, {operation.fold, count, bytes});
     } else {
@@ -50,25 +52,31 @@ void quietus::reduce_to_all(void* dest, const void* source, int count, size_t el
         return reduce(team, dest, source, nreduce,                                                 \
                       operation<TYPE, Collective::KIND, TypeName::TYPE_NAME, ReduceOp::OP>, HERE); \
     }
-#define REDUCE(STEM, TYPE, TYPE_NAME, OP) ON_TEAM(STEM##_reduce, TYPE, TYPE_NAME, reduce, OP)
+#define REDUCE(STEM, TYPE, TYPE_NAME, OP)                                                                      \
+    ON_TEAM(shmem_##STEM##_reduce, TYPE, TYPE_NAME, reduce, OP)                                                \
+    ROUTINE(int, shmemx_##STEM##_reduce_nb, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nreduce, \
+            shmemx_req_h* request) {                                                                           \
+        return reduce(THE_REQUEST, dest, source, nreduce,                                                      \
+                      operation<TYPE, Collective::reduce, TypeName::TYPE_NAME, ReduceOp::OP>, HERE);           \
+    }
 #define TO_ALL(STEM, TYPE, TYPE_NAME, OP)                                                                              \
-    ROUTINE(void, STEM##_to_all, TYPE* dest, const TYPE* source, int nreduce, SET_PARAMETERS, TYPE* /*pWrk*/,          \
+    ROUTINE(void, shmem_##STEM##_to_all, TYPE* dest, const TYPE* source, int nreduce, SET_PARAMETERS, TYPE* /*pWrk*/,  \
             long* pSync) {                                                                                             \
         reduce(THE_SET, dest, source, nreduce, operation<TYPE, Collective::reduce, TypeName::TYPE_NAME, ReduceOp::OP>, \
                HERE);                                                                                                  \
     }
 
 // FORM is REDUCE or TO_ALL.
-#define BITWISE(FORM, TYPENAME, TYPE)                          \
-    FORM(shmem_##TYPENAME##_and, TYPE, of_##TYPENAME, bit_and) \
-    FORM(shmem_##TYPENAME##_or, TYPE, of_##TYPENAME, bit_or)   \
-    FORM(shmem_##TYPENAME##_xor, TYPE, of_##TYPENAME, bit_xor)
-#define ORDERED(FORM, TYPENAME, TYPE)                      \
-    FORM(shmem_##TYPENAME##_max, TYPE, of_##TYPENAME, max) \
-    FORM(shmem_##TYPENAME##_min, TYPE, of_##TYPENAME, min)
-#define ARITHMETIC(FORM, TYPENAME, TYPE)                   \
-    FORM(shmem_##TYPENAME##_sum, TYPE, of_##TYPENAME, sum) \
-    FORM(shmem_##TYPENAME##_prod, TYPE, of_##TYPENAME, prod)
+#define BITWISE(FORM, TYPENAME, TYPE)                  \
+    FORM(TYPENAME##_and, TYPE, of_##TYPENAME, bit_and) \
+    FORM(TYPENAME##_or, TYPE, of_##TYPENAME, bit_or)   \
+    FORM(TYPENAME##_xor, TYPE, of_##TYPENAME, bit_xor)
+#define ORDERED(FORM, TYPENAME, TYPE)              \
+    FORM(TYPENAME##_max, TYPE, of_##TYPENAME, max) \
+    FORM(TYPENAME##_min, TYPE, of_##TYPENAME, min)
+#define ARITHMETIC(FORM, TYPENAME, TYPE)           \
+    FORM(TYPENAME##_sum, TYPE, of_##TYPENAME, sum) \
+    FORM(TYPENAME##_prod, TYPE, of_##TYPENAME, prod)
 
 #define BITWISE_REDUCE(TYPENAME, TYPE) BITWISE(REDUCE, TYPENAME, TYPE)
 #define ORDERED_REDUCE(TYPENAME, TYPE) ORDERED(REDUCE, TYPENAME, TYPE)

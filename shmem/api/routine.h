@@ -16,16 +16,17 @@
 // The routine that is being defined, under the name that the user wrote.
 #define HERE (quietus::Here{&__func__[1]})
 
-// Defines shmem_NAME and shmem_ctx_NAME. PARAMETERS are in parentheses, and the body is an expression that may use
-// `ctx`.
-#define ROUTINE_WITH_CONTEXT(RESULT, NAME, PARAMETERS, ...)                                         \
-    ROUTINE(RESULT, shmem_##NAME, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) {                         \
-        const quietus::DefaultContext ctx;                                                          \
-        return __VA_ARGS__;                                                                         \
-    }                                                                                               \
-    ROUTINE(RESULT, shmem_ctx_##NAME, shmem_ctx_t handle, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) { \
-        const quietus::NamedContext ctx{handle};                                                    \
-        return __VA_ARGS__;                                                                         \
+// Defines shmem_NAME and shmem_ctx_NAME, or the same with another PREFIX. PARAMETERS are in parentheses, and the body
+// is an expression that may use `ctx`.
+#define ROUTINE_WITH_CONTEXT(...) PREFIXED_WITH_CONTEXT(shmem_, __VA_ARGS__)
+#define PREFIXED_WITH_CONTEXT(PREFIX, RESULT, NAME, PARAMETERS, ...)                                  \
+    ROUTINE(RESULT, PREFIX##NAME, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) {                           \
+        const quietus::DefaultContext ctx;                                                            \
+        return __VA_ARGS__;                                                                           \
+    }                                                                                                 \
+    ROUTINE(RESULT, PREFIX##ctx_##NAME, shmem_ctx_t handle, QUIETUS_WITHOUT_PARENTHESES PARAMETERS) { \
+        const quietus::NamedContext ctx{handle};                                                      \
+        return __VA_ARGS__;                                                                           \
     }
 
 namespace quietus {

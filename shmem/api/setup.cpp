@@ -66,6 +66,7 @@ ROUTINE(void, shmem_finalize, void) {
     if (!call) return;
     check_collective_is_allowed();
     Runtime& job = runtime();
+    job.nonblocking.complete_all();
     if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
     job.default_stream.complete();
     job.world.meet({Collective::barrier});

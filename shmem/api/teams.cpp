@@ -136,7 +136,7 @@ ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
     if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
         fail("a predefined team cannot be destroyed; destroy only teams that a split made");
     check_collective_is_allowed();
-    team_of(team);
+    team_of(team).lanes.drain(runtime().nonblocking.background());
     std::vector<shmem_ctx_t> leftovers;
     runtime().contexts.for_each([&](shmem_ctx_t handle, Context& context) {
         if (context.team == team) leftovers.push_back(handle);

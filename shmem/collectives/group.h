@@ -48,6 +48,11 @@ public:
 
     // `id` is the same on all members, and unique in the job. `absences` may be null.
     Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t id);
+    // The same members, for collectives that run as tasks. They do not spin, since their thread has other work.
+    Group(const Group& same_members, uint64_t id)
+        : Group(same_members.fabric_, same_members.absences_, same_members.members_, id) {
+        spin_mask_ = 0;
+    }
     ~Group();
     Group(const Group&) = delete;
     Group& operator=(const Group&) = delete;
@@ -127,7 +132,7 @@ private:
     [[gnu::always_inline]] void await(int index, const Signature& signature) {
         const Slot& theirs = slot(index, epoch_);
         const uint64_t epoch = epoch_;
-        unsigned spins = spml::wait_policy.inline_spins;
+        unsigned spins = spml::wait_policy.inline_spins & spin_mask_;
         while (theirs.epoch.load(std::memory_order_acquire) != epoch) {
             if (spins-- == 0) [[unlikely]] {
                 await_patiently(index);
@@ -166,6 +171,7 @@ private:
     uint64_t arrivals_before_ = 0;
     int own_index_ = 0;
     int local_size_ = 0;
+    unsigned spin_mask_ = ~0U;
     bool is_flat_ = false;
     spml::Fabric& fabric_;
     Absences* absences_;

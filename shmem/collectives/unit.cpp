@@ -10,5 +10,6 @@
 #include "shmem/collectives/group.cpp"
 #include "shmem/collectives/host_layout.cpp"
 #include "shmem/collectives/leaders_meeting.cpp"
+#include "shmem/collectives/nonblocking.cpp"
 #include "shmem/collectives/reduce.cpp"
 #include "shmem/collectives/signature.cpp"

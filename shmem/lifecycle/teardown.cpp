@@ -49,6 +49,7 @@ void destroy(Runtime& job) {
     job.watchdog.close();
     job.early_end.close();
     job.control.close();
+    job.nonblocking.background().close();
     job.fabric.destroy();
 }
 
@@ -76,6 +77,7 @@ void tear_down(Teardown kind, Call& call) {
     }
     Runtime& job = runtime();
     this_thread.closes_gate = true;
+    if (kind == Teardown::at_exit) job.nonblocking.require_none_pending();
     close_gate();
     spml::RemoteCalls* const calls = job.remote_calls;
     if (calls != nullptr) calls->close();

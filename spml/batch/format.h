@@ -70,9 +70,9 @@ struct Head {
     Address address() const { return {bits >> (kind_bits + length_bits)}; }
 };
 
-inline constexpr size_t atomic_op_mask = 7;
-inline constexpr size_t atomic_is_wide = 8;
-inline constexpr size_t atomic_fetches = 16;
+inline constexpr size_t atomic_op_mask = 15;
+inline constexpr size_t atomic_is_wide = 16;
+inline constexpr size_t atomic_fetches = 32;
 
 inline size_t atomic_code(const Atomic& atomic, bool fetches) {
     return static_cast<size_t>(atomic.op) | (atomic.width == 8 ? atomic_is_wide : 0) | (fetches ? atomic_fetches : 0);

@@ -100,8 +100,9 @@ private:
                       static_cast<uint8_t>(code & atomic_is_wide ? 8 : 4)};
         const bool compares = atomic.op == AtomicOp::compare_swap;
         char* memory = resolve(head.address(), atomic.width);
-        if (!applies && (memory == nullptr || (address_of(memory) & (atomic.width - 1)) != 0 ||
-                         code >= 2 * atomic_fetches || !has(compares ? 2 * word : word))) {
+        if (!applies &&
+            (memory == nullptr || (address_of(memory) & (atomic.width - 1)) != 0 || code >= 2 * atomic_fetches ||
+             atomic.op > AtomicOp::real_add || !has(compares ? 2 * word : word))) {
             return false;
         }
         atomic.operand = take_word();

@@ -30,9 +30,20 @@ template <class Record>
 void Context::start(int pe, const Record& record, Request* done, bool prefers_batch, bool follows_fence) {
     Worker& used = worker();
     const std::lock_guard guard(*used.ucx);
-    if (!fabric_.channels().uses_native()) return used.sender.issue(pe, record, done, MayWait::yes);
-    prefers_batch |= in_batch_session_.load(std::memory_order_relaxed);
-    used.router.issue(pe, record, done, {prefers_batch, follows_fence});
+    const bool is_routed = fabric_.channels().uses_native();
+    Request* sources = nullptr;
+    if constexpr (std::is_same_v<Record, PutRecord>) {
+        // A part of its own keeps it alive while this call waits for room.
+        if (done == nullptr && (is_routed || record.bytes > largest_record_data))
+            (done = sources = used.lent_sources.get())->add_part(pe);
+    }
+    if (is_routed) {
+        prefers_batch |= in_batch_session_.load(std::memory_order_relaxed);
+        used.router.issue(pe, record, done, {prefers_batch, follows_fence});
+    } else {
+        used.sender.issue(pe, record, done, MayWait::yes);
+    }
+    if (sources != nullptr) sources->finish_part();
 }
 
 template <class Record>
@@ -49,22 +60,22 @@ void Context::issue(int pe, const GetRecord& get, Blocking blocking) { start_and
 void Context::issue_atomic(int pe, const AtomicRecord& record, Blocking blocking) {
     const AtomicOp op = record.atomic.op;
     const bool is_bitwise = op == AtomicOp::bit_and || op == AtomicOp::bit_or || op == AtomicOp::bit_xor;
-    if (is_bitwise && record.fetched != nullptr && fabric_.channels().atomics != ChannelChoice::Atomics::batched)
-        return fetch_by_compare_swap(pe, record);
+    // Some builds of UCX get fetching and, or and xor wrong on some transports.
+    const bool ucx_lacks_it = is_swap_loop(op) || (is_bitwise && record.fetched != nullptr);
+    if (ucx_lacks_it && fabric_.channels().atomics != ChannelChoice::Atomics::batched)
+        return update_by_compare_swap(pe, record);
     start_and_await(pe, record, record.fetched != nullptr ? blocking : Blocking::no);
 }
 
-// Some builds of UCX get fetching and, or and xor wrong on some transports.
-void Context::fetch_by_compare_swap(int pe, const AtomicRecord& record) {
+void Context::update_by_compare_swap(int pe, const AtomicRecord& record) {
     const Atomic& atomic = record.atomic;
     uint64_t seen = 0;
     for (uint64_t guess = 0;; guess = load_word(&seen, atomic.width)) {
-        uint64_t updated = guess;
-        execute<uint64_t>(&updated, atomic.op, atomic.operand, 0);
-        const Atomic swap{AtomicOp::compare_swap, atomic.width, updated, guess};
+        const Atomic swap{AtomicOp::compare_swap, atomic.width, result_of(atomic, guess), guess};
         start_and_await(pe, AtomicRecord{record.dest, swap, &seen}, Blocking::yes);
-        if (load_word(&seen, atomic.width) == guess) return store_word(record.fetched, guess, atomic.width);
+        if (load_word(&seen, atomic.width) == guess) break;
     }
+    if (record.fetched != nullptr) std::memcpy(record.fetched, &seen, atomic.width);
 }
 
 void Context::put_signal(int pe, const PutRecord& put, const AtomicRecord& signal, Blocking blocking) {
@@ -171,6 +182,10 @@ void Context::quiet(std::span<const int> pes) {
                            [&](int pe) { return receiver == pe || receiver == relays.receiver_for(pe); });
     });
     full_fence();
+}
+
+void Context::complete_locally() {
+    if (Worker* used = worker_.load(std::memory_order_acquire)) used->await_sources();
 }
 
 void Context::send_now() {

@@ -1,5 +1,7 @@
 #include "spml/channel/worker.h"
 
+#include <mutex>
+
 #include "common/ending.h"
 
 namespace quietus::spml {
@@ -32,6 +34,17 @@ void Worker::complete(BatchSender::Scope scope, FunctionRef<bool(int)> chosen) {
     router.complete(scope, chosen, &done);
     ucx->unlock();
     done.await();
+}
+
+// Later puts go to a new request, so that another thread's stream cannot keep this one waiting.
+void Worker::await_sources() {
+    const std::lock_guard guard(*ucx);
+    if (lent_sources->test()) return;
+    Request done;
+    LentSources* earlier = std::exchange(lent_sources, std::make_unique<LentSources>()).release();
+    (earlier->waiter = &done)->add_part(earlier->pe());
+    delete_when_done(earlier, lent_sources.get());
+    ucx->await(done);
 }
 
 }  // namespace quietus::spml

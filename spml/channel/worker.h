@@ -17,6 +17,14 @@ struct WorkerResources {
     int job_size;
 };
 
+// The non-blocking puts that still read their sources.
+struct LentSources : Request {
+    ~LentSources() {
+        if (waiter != nullptr) waiter->finish_part();
+    }
+    Request* waiter = nullptr;
+};
+
 struct Worker final : ServedWorker {
     // Null, and `error` says why, if UCX cannot make one.
     static std::unique_ptr<Worker> create(const WorkerResources& resources, uint8_t number, std::string& error);
@@ -34,11 +42,13 @@ struct Worker final : ServedWorker {
     }
     // Takes the lock, and waits until what was issued for the chosen PEs has taken effect there.
     void complete(BatchSender::Scope scope, FunctionRef<bool(int)> chosen);
+    void await_sources();
 
     std::unique_ptr<UcxWorker> ucx;
     BatchSender sender;
     NativeOperations native;
     Router router;
+    std::unique_ptr<LentSources> lent_sources = std::make_unique<LentSources>();
     int contexts = 0;  // how many use it; guarded by the pool
 };
 

@@ -26,6 +26,7 @@ public:
         due_ = time + report_interval;
         Stall stall;
         explain_(stall);
+        if (BackgroundWork* work = background_work; work != nullptr && !work->is_stuck()) stall.needs_program = false;
         observer_->stalled(stall);
         reported_ = true;
     }
@@ -39,6 +40,11 @@ private:
     uint64_t due_ = 0;
     bool reported_ = false;
 };
+
+bool advance_background() {
+    BackgroundWork* work = background_work.load(std::memory_order_acquire);
+    return work != nullptr && work->advance();
+}
 
 void explain_wait_for(int pe, Stall& stall) {
     stall.what = formatted("for an answer from PE %d", pe);
@@ -67,7 +73,7 @@ void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
         const uint32_t bell = sleeper_bell();
         if (done()) break;
         if (turn % turns_between_clock_reads == 0) report.update();
-        if (policy.network != nullptr && policy.network->poll()) {
+        if (advance_background() || (policy.network != nullptr && policy.network->poll())) {
             backoff.restart();
         } else if (backoff.pause(bell)) {
             turn |= turns_between_clock_reads - 1;
@@ -104,7 +110,8 @@ bool poll_network() {
 
 void poll_once() {
     if (Task* task = this_thread.task) return task->suspend(nullptr);
-    if (!poll_network() && wait_policy.spins == 0) sched_yield();
+    const bool polled = poll_network();
+    if (!advance_background() && !polled && wait_policy.spins == 0) sched_yield();
 }
 
 }  // namespace quietus::spml

@@ -43,12 +43,19 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
 
 def _extensions(specified: dict[str, str]) -> dict[str, str]:
     """Each typed extension exists for the types of a specified routine, and is derived from its prototype."""
-    prototypes = []
+    prototypes = ["int shmem_sync_nb(shmem_team_t team, shmemx_req_h *request);",
+                  "int shmem_req_test(shmemx_req_h *request);", "int shmem_req_wait(shmemx_req_h *request);",
+                  "void shmem_local_complete(void);", "void shmem_ctx_local_complete(shmem_ctx_t ctx);"]
     for name, prototype in specified.items():
         if re.fullmatch(r"shmem_(\w+_fcollect|fcollectmem)", name):
             prototypes.append(re.sub(r"fcollect(.*dest,)(.*source,).*",
                                      r"exchange\1 size_t capacity, size_t *received,\2 const size_t *counts);",
                                      prototype))
+        if re.fullmatch(r"shmem_(\w+_(broadcast|fcollect|alltoall|reduce)|(broadcast|fcollect|alltoall)mem)", name):
+            prototypes.append(prototype.replace("(", "_nb(").replace(")", ", shmemx_req_h *request)"))
+        if swap := re.fullmatch(r"shmem_(ctx_)?(\w+)_atomic_(set|swap|swap_nbi)", name):
+            for verb in ["min", "max"] + ["add"] * (swap[2] in ("float", "double")):
+                prototypes.append(prototype.replace("_set(", f"_{verb}(").replace("_swap", f"_fetch_{verb}"))
     renamed = [re.sub(r"shmem_(\w+\()", r"shmemx_\1", prototype) for prototype in prototypes]
     return {re.findall(r"(\w+)\(", prototype)[0]: prototype for prototype in renamed}
 

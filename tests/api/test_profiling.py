@@ -6,6 +6,7 @@ import pytest
 
 from api_jobs import HERE, passes, program
 from api_list import NAMES, PROTOTYPES, declaration
+from extension_jobs import extension_program
 from harness import build, run
 
 pytestmark = pytest.mark.no_sanitizer
@@ -59,6 +60,6 @@ def test_every_function_is_called_by_the_tests(tmp_path):
     called = set(run(program("setup.c"), 0, env=env).out.split())
     for name in ["routines", "memory", "teams", "contexts", "synchronization", "collectives", "setup"]:
         called |= set(passes(program(f"{name}.c"), pes=2, path="mixed", env=env).out.split())
-    for name in ["exchange"]:
-        called |= set(passes(build(f"tests/extensions/{name}.c", "-O0"), pes=2, path="mixed", env=env).out.split())
+    for name, *args in [["exchange"], ["atomics"], ["local_complete"], ["nonblocking", "types", "in_turn"]]:
+        called |= set(passes(extension_program(name), *args, pes=2, path="mixed", env=env).out.split())
     assert called == NAMES

@@ -11,6 +11,8 @@ EXAMPLES = ROOT / "examples"
 
 # The last word of an example's own check, with what it computed where that is known beforehand.
 VERDICTS = {
+    "bucket_sort.c": lambda pes: rf"{pes}00000 keys from \d+ to \d+ on {pes} PEs: correct",
+    "conjugate_gradient.c": lambda pes: rf"\d{{2,3}} iterations on {pes} PEs: correct",
     "forall.c": lambda pes: rf"{pes}0000 nodes found their roots: correct",
     "remote_calls.cpp": lambda pes: rf"{pes}00000 k-mers counted, 4096 distinct: correct",
     "histogram.c": lambda pes: rf"{pes}000000 atomic increments in .*: correct",

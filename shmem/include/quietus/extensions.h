@@ -12,6 +12,15 @@ extern "C" {
 
 /* clang-format off */
 
+QUIETUS_API int QUIETUS_NAME(shmemx_sync_nb)(shmem_team_t team, shmemx_req_h* request);
+/* Both give 0 for a collective that is complete, and make the handle SHMEMX_REQ_INVALID. The test is positive before. */
+QUIETUS_API int QUIETUS_NAME(shmemx_req_test)(shmemx_req_h* request);
+QUIETUS_API int QUIETUS_NAME(shmemx_req_wait)(shmemx_req_h* request);
+
+/* Returns when the sources of the context's non-blocking puts may be reused. */
+QUIETUS_API void QUIETUS_NAME(shmemx_local_complete)(void);
+QUIETUS_API void QUIETUS_NAME(shmemx_ctx_local_complete)(shmem_ctx_t ctx);
+
 /* The routines that exist for many types: see extension_families.h. */
 #define QUIETUS_DECLARE(RESULT, GENERIC, NAME, HANDLE, ...) QUIETUS_API RESULT QUIETUS_NAME(NAME)(HANDLE() __VA_ARGS__);
 
