@@ -117,6 +117,37 @@ static void check_fence_orders(void) {
     free(source);
 }
 
+static void check_signal_follows_put(void) {
+    uint64_t* signal = symmetric_zeros(sizeof *signal);
+    for (long round = 1; round <= 6; round++) {
+        long* data = round % 2 == 0 ? &global_word : block;
+        const long value_of_round = 100 + round;
+        if (me == 0) shmem_long_put_signal(data, &value_of_round, 1, signal, round, SHMEM_SIGNAL_SET, 1);
+        if (me == 1) shmem_signal_wait_until(signal, SHMEM_CMP_EQ, round);
+        CHECK(me == 0 || *(volatile long*)data == value_of_round);
+        if (me == 0) usleep(2000);  // a wait would send the batch
+        shmem_barrier_all();
+    }
+    shmem_free(signal);
+}
+
+// More than the specification asks, and the one way in which two native operations on one connection change places.
+static void check_fence_holds_back_native_put(void) {
+    const char* batches = getenv("SHMEM_BATCH");
+    if (batches == NULL || strcmp(batches, "off") != 0) return;
+    long* fetched = calloc(LARGE, sizeof *fetched);
+    block[LARGE - 1] = 1;
+    shmem_barrier_all();
+    if (me == 0) {
+        shmem_long_get_nbi(fetched, block, LARGE, 1);
+        shmem_fence();
+        shmem_long_p(&block[LARGE - 1], 2, 1);
+    }
+    shmem_barrier_all();
+    CHECK(me == 0 ? fetched[LARGE - 1] == 1 : block[LARGE - 1] == 2);
+    free(fetched);
+}
+
 int main(void) {
     static Whereabouts own;
     shmem_init();
@@ -125,6 +156,8 @@ int main(void) {
     block = symmetric_zeros(LARGE * sizeof *block);
     own = (Whereabouts){getpid(), block};
     check_fence_orders();
+    check_signal_follows_put();
+    check_fence_holds_back_native_put();
     check_collectives_complete();
     if (me == 0) {
         shmem_getmem(&target, &own, sizeof own, 1);
