@@ -58,6 +58,8 @@ std::string thread_name(int id) {
     return line.substr(0, line.find('\n'));
 }
 
+bool thread_is_running(int id) { return thread_file(id, "syscall").starts_with("running"); }
+
 std::optional<uint64_t> sleeps_of_idle_thread(int id) {
     if (!waits_for_another_thread(id)) return std::nullopt;
     constexpr std::string_view label = "\nvoluntary_ctxt_switches:";

@@ -10,6 +10,7 @@
 #include "common/message.h"
 #include "common/output.h"
 #include "shmem/observe/source_line.h"
+#include "shmem/watch/thread_places.h"
 
 namespace quietus {
 namespace {
@@ -135,7 +136,9 @@ std::string Watchdog::where(bool with_places) {
         text += formatted("%sin %s, waiting %s", text.empty() ? "" : "; ", wait.site.name, wait.stall.what.c_str());
         if (with_places) text += " (at " + place_of(wait.site) + ")";
     }
-    return text.empty() ? "outside the library, or in calls that do not block" : text;
+    if (!text.empty()) return text;
+    const std::string place = with_places ? place_of_running_thread(init_thread_) : "";
+    return "outside the library, or in calls that do not block" + (place.empty() ? "" : " (at " + place + ")");
 }
 
 void Watchdog::answer_oshrun(int channel) {

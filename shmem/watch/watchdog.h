@@ -1,6 +1,8 @@
 // Keeps track of this PE's long waits: to say where it is when asked, and to notice a deadlock.
 #pragma once
 
+#include <unistd.h>
+
 #include <map>
 
 #include "shmem/held_locks.h"
@@ -29,7 +31,7 @@ private:
         spml::Stall stall;
         std::string place;
         unsigned reports = 0;
-        bool looked_again = false;
+        bool looked_again = false;  // it has tested its condition since the PE last published its waits
     };
 
     void publish();
@@ -46,6 +48,7 @@ private:
     const Settings& settings_;
     DeadlockSurvey survey_;
     WakerSearch wakers_;
+    const int init_thread_ = gettid();
     std::mutex mutex_;
     std::map<const ThreadState*, Wait> waits_;
     std::atomic<uint64_t> deadline_{UINT64_MAX};

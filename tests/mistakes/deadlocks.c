@@ -108,6 +108,12 @@ SCENARIO(standstill) {
     EVERY_PE(shmem_barrier_all());
 }
 
+/* Neither PE waits, as far as the library can tell. */
+SCENARIO(all_poll) {
+    if (me == 0) EVERY_PE(while (!shmem_long_test(&flag, SHMEM_CMP_EQ, 42)) continue);
+    if (me == 1) EVERY_PE(while (*(volatile long*)&flag != 42) continue);
+}
+
 /* Not a standstill either: PE 0 is outside the library for ever. */
 SCENARIO(one_never_calls) {
     shmem_barrier_all();

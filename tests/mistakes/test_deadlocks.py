@@ -144,6 +144,15 @@ def test_a_signal_shows_where_the_pes_are(path):
         assert job.process.poll() is None
 
 
+@pytest.mark.no_sanitizer
+@pytest.mark.parametrize("path", PATHS)
+def test_a_timeout_gives_the_place_of_a_pe_that_polls(path):
+    result = run(build("tests/mistakes/deadlocks.c"), "all_poll", path=path, options=["--timeout", 2])
+    assert result.status == 124, result
+    for pe in range(2):
+        assert re.search(rf"PE {pe}: outside the library.* \(at deadlocks.c:{told(result, pe, 'line')}\)", result.err)
+
+
 def test_timeout_setting_serves_other_launchers():
     result = run(build("tests/mistakes/deadlocks.c"), "one_never_calls", pes=3, launcher="hydra",
                  env={"SHMEM_TIMEOUT": 1.5})
