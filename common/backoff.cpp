@@ -16,7 +16,7 @@ namespace {
 
 constexpr unsigned yields_before_timing = 16;
 constexpr uint64_t yielding_time = 5 * millisecond;
-// A neighbour's store wakes nobody, so a spell is a small share of the time already spent waiting.
+// Another PE's store to shared memory wakes no sleeper, so each sleep is a small share of the time already waited.
 constexpr uint64_t spell_divisor = 64;
 constexpr uint64_t longest_spell = 10 * millisecond;
 

@@ -1,4 +1,4 @@
-// The waiting policy: spin briefly, then yield, and at last sleep in short spells.
+// The waiting policy: spin briefly, then yield, and at last sleep for short periods.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,8 @@ private:
     uint64_t idle_since_ = 0;
 };
 
-// Whoever does work that a sleeping thread of this process may be waiting for ends its spell at once.
+// A counter that Backoff sleeps on. A thread that has done work which another thread of this process may be waiting for
+// calls wake_sleepers, which raises it and ends those sleeps early.
 uint32_t sleeper_bell();
 void wake_sleepers();
 

@@ -1,8 +1,8 @@
 // A lock that one thread can take with plain stores, for as long as no other wants it. The atomic instruction of an
 // ordinary lock would cost as much as all the rest of adding to a batch.
 //
-// The favoured thread and a rival each announce themselves and then look for the other. The fence that this needs is
-// the rival's to pay: with membarrier, it makes one on the favoured thread's processor too.
+// As in Dekker's algorithm, the favoured thread and any other each set a flag and then read the other's, which needs a
+// fence in between. Only the other thread pays for it: its membarrier call fences the favoured thread's processor too.
 #pragma once
 
 #include <atomic>

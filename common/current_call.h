@@ -16,12 +16,12 @@ struct Site {
 
 struct ThreadState {
     Site call;
-    Site alias;
+    Site alias;  // the Fortran routine that is calling a C one, whose name messages use instead
     uint64_t waited_ns = 0;
     spml::Task* task = nullptr;  // set while the thread runs on a stack whose waits are suspended
     // What the library has called back into, if anything. No collective may be called there.
     const char* callback = nullptr;
-    bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked
+    bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked (gate.h)
 };
 
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local ThreadState this_thread;

@@ -1,4 +1,5 @@
-// A libevent loop on a thread of its own. Events are made and changed before it starts, after it stops, or on it.
+// A libevent loop, which the progress thread runs. It takes no locks, so events may be made and changed only on that
+// thread, or while it is not running.
 #pragma once
 
 #include <pthread.h>

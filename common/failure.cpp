@@ -13,6 +13,7 @@
 #include "common/clock.h"
 #include "common/control_channel.h"
 #include "common/current_call.h"
+#include "common/ending.h"
 #include "common/message.h"
 #include "common/output.h"
 #include "common/process_limits.h"
@@ -31,7 +32,7 @@ std::atomic<int> overdue_status{0};
 
 [[noreturn]] void abort_job(int status) {
     ProcessManager* manager = context.manager;
-    if (manager != nullptr && !context.in_forked_child) manager->abort(status);
+    if (manager != nullptr && !is_forked_child()) manager->abort(status);
     _exit(status);
 }
 
@@ -65,7 +66,7 @@ void set_alarm(uint64_t delay, void (*handler)(int)) {
 
 bool claim_explanation() {
     if (explaining.exchange(true)) return false;
-    if (context.in_forked_child) return true;
+    if (is_forked_child()) return true;
     std::atomic<int>* speaker = context.speaker;
     if (speaker != nullptr && speaker->exchange(1) != 0) return false;
     tell_oshrun("explained");
@@ -74,7 +75,7 @@ bool claim_explanation() {
 
 void end_job(int status) {
     end_job_within(longest_ending, status);
-    if (context.in_forked_child) _exit(status);  // its buffers hold copies of the parent's output
+    if (is_forked_child()) _exit(status);  // its buffers hold copies of the parent's output
     flush_all_output();
     if (auto* tell_neighbours = context.tell_neighbours.load()) tell_neighbours(status);
     abort_job(status);
@@ -88,7 +89,7 @@ void fail(const char* format, ...) {
     va_end(arguments);
 
     end_job_within(2 * longest_ending, failure_status);
-    if (!context.in_forked_child) flush_standard_output();
+    if (!is_forked_child()) flush_standard_output();
     const Site site = this_thread.alias.name != nullptr ? this_thread.alias : this_thread.call;
     if (!claim_explanation()) sleep_forever();
     const int turn = context.turn >= 0 ? context.turn.load() : message_pe();

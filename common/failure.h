@@ -9,16 +9,18 @@ namespace quietus {
 
 class ProcessManager;
 
-// What the layers above lend to a failing PE. Each part may be missing.
+// A failure can happen in any layer, but ending the job well takes things that only the upper layers have. Init sets
+// them here as it gets them, and a failure does without those that are null.
 struct FailureContext {
     std::atomic<ProcessManager*> manager{nullptr};
-    // Shared by the PEs of a machine: the first to set it speaks for them all.
+    // A flag in the machine's table. The first PE to set it prints its message, and the others keep quiet.
     std::atomic<std::atomic<int>*> speaker{nullptr};
-    // Machines speak in this order, so that the first one's abort spares the user the others' lines.
+    // This machine's number. Higher ones wait longer to print, so a mistake of all PEs usually gets one line.
     std::atomic<int> turn{-1};
+    // Tells the other PEs that the job is ending, so that they do not report this one as lost.
     std::atomic<void (*)(int status)> tell_neighbours{nullptr};
+    // Turns a return address into "file.c:12".
     std::atomic<std::string (*)(const void*)> locate_caller{nullptr};
-    std::atomic<bool> in_forked_child{false};
 };
 FailureContext& failure_context();
 
@@ -27,7 +29,8 @@ inline constexpr int failure_status = 1;
 // Prints "quietus: PE n: <current call>: <cause>" and ends the job.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fail(const char* format, ...);
 
-// The two halves of fail(), for a cause of several lines. False: another thread or PE is already explaining.
+// What fail() does before and after it prints, for a caller that prints several lines itself. False means that another
+// thread or PE has claimed the right to print, and will end the job.
 bool claim_explanation();
 [[noreturn]] void end_job(int status);
 

@@ -17,7 +17,7 @@
 [[gnu::weak]] void flush_fortran_unit(const int* unit) asm("_gfortran_flush_i4");
 [[gnu::weak]] extern std::ostream standard_cout asm("_ZSt4cout");
 
-// glibc's list of streams, in which a position is the stream itself.
+// glibc's list of open streams. Its iterator type is FILE*.
 [[gnu::weak]] void lock_stream_list() asm("_IO_list_lock");
 [[gnu::weak]] void unlock_stream_list() asm("_IO_list_unlock");
 [[gnu::weak]] FILE* first_stream() asm("_IO_iter_begin");

@@ -9,8 +9,7 @@ void flush_standard_output();
 // Standard output and gfortran's units, which another PE's failure would otherwise lose.
 void flush_before_waiting();
 
-// C streams, C++ streams and gfortran's units. Gives up after a short while: a flush can block behind a thread in
-// fgets.
+// C streams, C++ streams and gfortran's units. Gives up after a short while, since a flush can block.
 void flush_all_output();
 
 // The same without a thread or malloc. It can block, so the handler sets an alarm first.

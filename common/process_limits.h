@@ -13,7 +13,7 @@ void reserve_standard_descriptors();
 
 // Adds `count` to the soft limit that the process began with, so that the program keeps the allowance that it had.
 void make_room_for_descriptors(size_t count);
-// That limit counts all the user's processes, so there is no telling how much is enough.
+// Raises the soft `ulimit -u` to the hard one. It counts all the user's processes, so the need cannot be known.
 void make_room_for_threads();
 
 // If `text` reports that descriptors or threads have run out, a clause that names the limit. Otherwise empty.

@@ -18,7 +18,7 @@ namespace {
 
 std::string thread_file(int id, const char* name) { return small_file(formatted("/proc/self/task/%d/%s", id, name)); }
 
-// It then stays listed, as a zombie.
+// After pthread_exit in main, /proc goes on listing that thread, as a zombie.
 bool main_thread_has_ended() {
     const std::string status = small_file("/proc/self/stat");
     const size_t end_of_name = status.rfind(')');

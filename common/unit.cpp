@@ -3,6 +3,7 @@
 #include "common/biased_lock.cpp"
 #include "common/control_channel.cpp"
 #include "common/descriptor.cpp"
+#include "common/ending.cpp"
 #include "common/event_loop.cpp"
 #include "common/failure.cpp"
 #include "common/file_streams.cpp"

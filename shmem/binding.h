@@ -1,4 +1,4 @@
-// Lets a binding for another language lend its own name to the C routine that it calls.
+// While a Fortran routine calls its C counterpart, messages and the trace name the Fortran one.
 #pragma once
 
 #include "common/current_call.h"

@@ -9,7 +9,6 @@
 namespace quietus {
 namespace {
 
-std::atomic<Phase> current_phase{Phase::before_init};
 bool calls_are_traced = false;
 bool calls_are_profiled = false;
 
@@ -27,37 +26,30 @@ bool admit(Phase now, Call::Kind kind) {
             if (kind == Call::query || kind == Call::releases) return kind == Call::query;
             fail("called in a forked child, which is not a PE; only the process that called init may communicate");
         case Phase::finalized:
+        case Phase::forked_without_library:
             if (kind == Call::releases) return false;
             fail("called after shmem_finalize; move the call before it, or call shmem_init again");
+        case Phase::ended_at_exit:
+        case Phase::exiting_job:
+            if (kind != Call::operation) return kind == Call::query;
+            [[fallthrough]];
         default:
             if (kind == Call::query) return true;
-            if (!this_thread.closes_gate && (now == Phase::ending || kind == Call::operation)) park();
+            if (!this_thread.closes_gate) park();
             return kind == Call::operation;
     }
 }
 
 }  // namespace
 
-Phase phase() { return current_phase; }
-
-void set_phase(Phase next) {
-    current_phase = next;
-    update_ordinary(next);
-}
-
-bool change_phase(Phase from, Phase to) {
-    if (!current_phase.compare_exchange_strong(from, to)) return false;
-    update_ordinary(to);
-    return true;
-}
-
 void observe_calls(bool traced, bool profiled) {
     calls_are_traced = traced;
     calls_are_profiled = profiled;
+    on_phase_change(update_ordinary);
 }
 
 void Call::begin_unusual(Kind kind, int target, size_t bytes, const void* address) {
-    const Phase at_entry = current_phase;
+    const Phase at_entry = phase();
     if (at_entry != Phase::starting && calls_are_traced) trace::write({this_thread.call.name, target, bytes, address});
     if (!admit(at_entry, kind)) {
         state_ = State::void_call;

@@ -5,24 +5,11 @@
 #include <atomic>
 
 #include "common/current_call.h"
+#include "common/ending.h"
 #include "shmem/observe/call_record.h"
 
 namespace quietus {
 
-enum class Phase {
-    before_init,
-    starting,
-    running,
-    ending,
-    finalized,
-    ended_at_exit,  // torn down by the exit handler; memory and the direct path are still there
-    forked,
-};
-
-Phase phase();
-void set_phase(Phase next);
-// False if the phase was not `from`.
-bool change_phase(Phase from, Phase to);
 void observe_calls(bool traced, bool profiled);
 
 class Call {

@@ -1,4 +1,4 @@
-// What the check of the direct path reads, and the proof that it reads it rightly.
+// The data that quietus/inline.h reads from compiled programs, with assertions that its layout matches the library's.
 #define QUIETUS_NO_INLINE
 #include <quietus/inline.h>
 

@@ -24,11 +24,10 @@ Group& require_room(Group& group) {
 Runtime::Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::Globals& globals, int level)
     : settings(chosen),
       thread_level(level),
-      fabric(launcher, settings, globals, traits_of(settings, level), [this] { early_end.note_ending_elsewhere(); }),
+      fabric(launcher, settings, globals, traits_of(settings, level)),
       heap(fabric, settings.check),
       control(fabric),
       departures(fabric, control),
-      early_end(fabric, control),
       watchdog(fabric, control, departures, held_locks, settings),
       world(add_predefined_teams()),
       farewell(fabric, nullptr, world.members(), farewell_id),
@@ -61,6 +60,8 @@ spml::Context& Runtime::add_default_context() {
     return Contexts::find(SHMEM_CTX_DEFAULT)->stream;
 }
 
-bool has_runtime() { return phase() == Phase::running || phase() == Phase::ended_at_exit; }
+bool has_runtime() {
+    return phase() == Phase::running || phase() == Phase::ended_at_exit || phase() == Phase::exiting_job;
+}
 
 }  // namespace quietus

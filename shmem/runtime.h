@@ -4,7 +4,6 @@
 #include "shmem/collectives/active_sets.h"
 #include "shmem/heap.h"
 #include "shmem/held_locks.h"
-#include "shmem/lifecycle/early_end.h"
 #include "shmem/team.h"
 #include "shmem/watch/watchdog.h"
 
@@ -27,7 +26,6 @@ struct Runtime {
     HeldLocks held_locks;
     Control control;
     Departures departures;
-    EarlyEnd early_end;
     Watchdog watchdog;
     NonblockingCollectives nonblocking{fabric.loop()};
     Teams teams;
@@ -44,7 +42,7 @@ private:
     spml::Context& add_default_context();
 };
 
-// Set while a Call lets its caller go ahead.
+// Valid for any thread whose Call has been admitted, and otherwise while has_runtime() holds.
 inline constinit Runtime* current_runtime = nullptr;
 inline Runtime& runtime() { return *current_runtime; }
 bool has_runtime();

@@ -19,6 +19,7 @@
 #include "shmem/watch/departures.cpp"
 #include "shmem/watch/fatal_signals.cpp"
 #include "shmem/watch/thread_census.cpp"
+#include "shmem/watch/thread_places.cpp"
 #include "shmem/watch/variable_names.cpp"
 #include "shmem/watch/wakers.cpp"
 #include "shmem/watch/watchdog.cpp"

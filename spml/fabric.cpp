@@ -28,20 +28,18 @@ Machine& with_traits(Machine& machine, uint32_t traits, const Settings& settings
 
 }  // namespace
 
-Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
-               std::function<void()> on_job_ending)
-    : Fabric(launcher, settings, globals, traits, std::move(on_job_ending), create_heap_file()) {}
+Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits)
+    : Fabric(launcher, settings, globals, traits, create_heap_file()) {}
 
 Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
-               std::function<void()> on_job_ending, Descriptor heap_file)
+               Descriptor heap_file)
     : own_pe_(launcher.rank()),
       size_(launcher.size()),
       machine_(launcher, settings, globals, heap_file.get()),
       memory_(with_traits(machine_, traits, settings), globals, std::move(heap_file)),
       loop_(std::make_unique<EventLoop>()),
-      lifelines_(*loop_, machine_, machine_.size() < size_, settings.peer_timeout, std::move(on_job_ending)) {
-    job_ending = &machine_.board().ending;
-    all_have_met = last_fence_failed = false;
+      lifelines_(*loop_, machine_, machine_.size() < size_, settings.peer_timeout) {
+    share_job_state(machine_.board().job_state);
     const bool one_machine = machine_.size() == size_;
     std::string address;
     std::string key_table;
@@ -70,10 +68,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
     }
 }
 
-Fabric::~Fabric() {
-    JobEnding* own = &machine_.board().ending;
-    job_ending.compare_exchange_strong(own, &no_ending);  // unless a later init has taken over
-}
+Fabric::~Fabric() { stop_sharing_job_state(machine_.board().job_state); }
 
 void Fabric::start() {
     const bool spins = !machine_.board().oversubscribed;

@@ -15,8 +15,7 @@ namespace quietus::spml {
 class Fabric {
 public:
     // Every PE of the job calls it. `traits` are this PE's wishes.
-    Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
-           std::function<void()> on_job_ending);
+    Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits);
     ~Fabric();
     Fabric(const Fabric&) = delete;
     Fabric& operator=(const Fabric&) = delete;
@@ -69,8 +68,7 @@ public:
     void discard_memory();
 
 private:
-    Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits,
-           std::function<void()> on_job_ending, Descriptor heap_file);
+    Fabric(Launcher& launcher, const Settings& settings, const Globals& globals, uint32_t traits, Descriptor heap_file);
 
     int own_pe_;
     int size_;

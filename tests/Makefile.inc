@@ -18,7 +18,7 @@ stage: all
 	$(AM_V_at)ln -sfn "stage-root$(prefix)" stage
 
 # A second installation whose library finalizes from atexit. Only one source differs.
-atexit/exit_handlers.lo: shmem/exit_handlers.cpp $(filter %exit_handlers.lo,$(libcore_la_OBJECTS))
+atexit/exit_handlers.lo: shmem/lifecycle/exit_handlers.cpp $(filter %exit_handlers.lo,$(libcore_la_OBJECTS))
 	$(AM_V_CXX)$(MKDIR_P) atexit && $(LTCXXCOMPILE) -shared -DQUIETUS_NO_ON_EXIT -c -o $@ $<
 atexit/libquietus.la: atexit/exit_handlers.lo libquietus.la
 	$(AM_V_CXXLD)$(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=link $(CXXLD) $(AM_CXXFLAGS) $(CXXFLAGS) \

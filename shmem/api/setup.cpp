@@ -2,7 +2,7 @@
 #include "common/clock.h"
 #include "common/failure.h"
 #include "shmem/api/routine.h"
-#include "shmem/exit_handlers.h"
+#include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/startup.h"
 #include "shmem/lifecycle/teardown.h"
 

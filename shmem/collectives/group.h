@@ -13,7 +13,7 @@
 
 namespace quietus {
 
-// Knows which PEs have finalized, and so will never come.
+// Knows which PEs have finalized, and so will never enter a meeting that waits for them.
 class Absences {
 public:
     virtual bool has_left(int pe) = 0;
@@ -83,7 +83,7 @@ public:
         }
         meet_in_tree(signature, spans_hosts(), {});
     }
-    // Does `work`, which no other member depends on, in the time that the news of this arrival takes to reach them.
+    // Runs `work`, which no other member depends on, between announcing this PE's arrival and waiting for theirs.
     template <class Work>
     [[gnu::always_inline]] void meet_during(const Signature& signature, const Work& work) {
         if (!is_flat_) return work(), meet(signature);

@@ -24,7 +24,7 @@ EarlyEnd::EarlyEnd(spml::Fabric& fabric, Control& control)
       shared_(*fabric.machine().attach<Shared>(spml::ending_key, 1)),
       bell_(std::make_unique<Event>(fabric.loop(), fabric.machine().bell(), Event::When::readable,
                                     [this] {
-                                        bell_->disable();  // nobody reads it, so that it wakes them all
+                                        bell_->disable();  // the bell is never reset, so that it wakes every PE
                                         heard_at_ = now();
                                         follow();
                                     })),
@@ -32,9 +32,10 @@ EarlyEnd::EarlyEnd(spml::Fabric& fabric, Control& control)
     bell_->enable();
     control.serve(Topic::global_exit, [this](int source, std::string_view request) {
         askers_.push_back(source);
-        reach(Stage::flushing, Unpacker(request).value<int>());
+        tell_machine(JobEvent::global_exit, Unpacker(request).value<int>());
     });
-    control.serve(Topic::leave, [this](int, std::string_view) { reach(Stage::leaving, std::nullopt); });
+    control.serve(Topic::leave,
+                  [this](int, std::string_view) { tell_machine(JobEvent::all_have_flushed, std::nullopt); });
 }
 
 void EarlyEnd::close() {
@@ -42,11 +43,10 @@ void EarlyEnd::close() {
     timer_.reset();
 }
 
-void EarlyEnd::reach(Stage stage, std::optional<int> status) {
+void EarlyEnd::tell_machine(JobEvent event, std::optional<int> status) {
     int unknown = 0;
     if (status) shared_.status.compare_exchange_strong(unknown, (*status & 0xff) + 1);
-    fabric_.machine().board().ending.is_ending = true;
-    for (Stage seen = shared_.stage; seen < stage && !shared_.stage.compare_exchange_weak(seen, stage);) continue;
+    advance(event);
     ring_event_descriptor(fabric_.machine().bell());
 }
 
@@ -54,13 +54,10 @@ int EarlyEnd::status() const { return shared_.status != 0 ? shared_.status - 1 :
 
 void EarlyEnd::announce_failure(int status) {
     is_caller_ = true;
-    fabric_.machine().board().ending.has_failed = true;
-    reach(Stage::failing, status);
+    tell_machine(JobEvent::failure, status);
     warn_other_machines();
     if (fabric_.uses_ucx()) sleep_until([this] { return shared_.warned == fabric_.machine().size(); }, time_to_warn);
 }
-
-void EarlyEnd::note_ending_elsewhere() { reach(Stage::failing, std::nullopt); }
 
 void EarlyEnd::warn_other_machines() {
     if (has_warned_.exchange(true)) return;
@@ -70,23 +67,23 @@ void EarlyEnd::warn_other_machines() {
 
 void EarlyEnd::flush() {
     if (has_flushed_.exchange(true)) return;
-    close_gate();
     flush_all_output();
     shared_.flushed++;
 }
 
 // On the progress thread, every millisecond from the bell on.
 void EarlyEnd::follow() {
-    const Stage stage = shared_.stage;
+    const JobState state = job_state();
+    const bool is_global_exit = state == JobState::flushing || state == JobState::leaving;
+    obey_job_state();
     warn_other_machines();
-    if (stage >= Stage::flushing) flush();
+    if (is_global_exit) flush();
     if (all_flushed()) {
         for (const int asker : std::exchange(askers_, {})) control_.answer(asker, Topic::global_exit, {});
     }
     if (!is_caller_) {
-        if (stage == Stage::leaving) leave();
-        if (now() - heard_at_ > (stage == Stage::failing ? patience_after_failure : patience_after_global_exit))
-            _exit(status());
+        if (state == JobState::leaving) leave();
+        if (now() - heard_at_ > (is_global_exit ? patience_after_global_exit : patience_after_failure)) _exit(status());
     }
     timer_->fire_after(millisecond);
 }
@@ -94,15 +91,15 @@ void EarlyEnd::follow() {
 int EarlyEnd::begin_global_exit(int status, bool can_send) {
     is_caller_ = true;
     flush();
-    reach(Stage::flushing, status);
+    tell_machine(JobEvent::global_exit, status);
     int answers_due = can_send ? control_.ask_machines(Topic::global_exit, bytes_of(this->status())) : 0;
     all_confirmed_ = sleep_until(
         [&] {
             while (control_.take_answer(Topic::global_exit)) answers_due--;
-            return answers_due <= 0 && all_flushed();
+            return (answers_due <= 0 && all_flushed()) || job_has_failed();
         },
         time_to_flush);
-    all_confirmed_ &= can_send || fabric_.directory().machines() == 1;
+    all_confirmed_ &= !job_has_failed() && (can_send || fabric_.directory().machines() == 1);
     return this->status();
 }
 
@@ -111,7 +108,7 @@ void EarlyEnd::finish_global_exit() {
     // An abort loses the status under Slurm and alarms the user under mpirun, so there it is only the backstop.
     if (!all_confirmed_ || control_channel() >= 0) failure_context().manager.load()->abort(status());
     if (all_confirmed_) {
-        reach(Stage::leaving, std::nullopt);
+        tell_machine(JobEvent::all_have_flushed, std::nullopt);
         if (control_.ask_machines(Topic::leave) > 0) sleep_for(time_to_warn);
     }
     leave();

@@ -1,6 +1,8 @@
-// How the other PEs learn that one of them is ending the job, and what they do about it.
+// How the other PEs learn that one of them is ending the job, and what they do about it. On its own machine it advances
+// the shared JobState and rings the bell, a descriptor that wakes every PE's progress thread.
 #pragma once
 
+#include "common/ending.h"
 #include "shmem/watch/control.h"
 
 namespace quietus {
@@ -13,7 +15,6 @@ public:
 
     // This PE is about to have the launcher abort the job: nobody should report its loss.
     void announce_failure(int status);
-    void note_ending_elsewhere();
 
     // Has every PE flush its output, and waits a bounded time for that. Returns the status that the job has chosen.
     // `can_send` is false when this thread may be holding a worker's lock.
@@ -22,16 +23,14 @@ public:
     [[noreturn]] void finish_global_exit();
 
 private:
-    enum class Stage : int { running, failing, flushing, leaving };
     // In the machine's table.
     struct Shared {
-        std::atomic<Stage> stage;
-        std::atomic<int> status;  // plus one; zero until it is known
-        std::atomic<int> warned;
-        std::atomic<int> flushed;
+        std::atomic<int> status;   // plus one; zero until it is known
+        std::atomic<int> warned;   // how many PEs have passed the news on to other machines
+        std::atomic<int> flushed;  // how many have flushed their output
     };
 
-    void reach(Stage stage, std::optional<int> status);
+    void tell_machine(JobEvent event, std::optional<int> status);
     int status() const;
     bool all_flushed() const { return shared_.flushed == fabric_.machine().size(); }
     void warn_other_machines();
@@ -49,7 +48,10 @@ private:
     std::atomic<bool> is_caller_{false};
     bool all_confirmed_ = false;
     uint64_t heard_at_ = 0;
-    std::vector<int> askers_;
+    std::vector<int> askers_;  // callers on other machines, who wait to hear that this one has flushed
 };
+
+// Lives as long as the Runtime that it was made for.
+inline constinit EarlyEnd* early_end = nullptr;
 
 }  // namespace quietus

@@ -17,10 +17,10 @@ namespace {
 
 constexpr uint64_t look_interval = 50 * millisecond;
 
-std::atomic<bool> has_heir{false};
+std::atomic<bool> has_heir{false};  // a thread that waits for the program's last one to end, and then calls exit
 
 // Teardown still uses UCX when it has stopped the threads.
-bool library_is_active() { return has_library_threads() || phase() == Phase::ending; }
+bool library_is_active() { return has_library_threads() || is_tearing_down(); }
 
 void* outlive_the_program(void* /*unused*/) {
     for (; library_is_active(); sleep_for(look_interval)) {

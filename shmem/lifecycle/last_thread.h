@@ -3,7 +3,8 @@
 
 namespace quietus {
 
-// For the thread that calls init: the program's threads cannot all end unless this one does.
+// The thread that calls init calls this. Should it end, something is left to call exit once the program's other threads
+// have ended too.
 void exit_after_last_thread();
 
 }  // namespace quietus

@@ -13,7 +13,8 @@
 #include "common/resources.h"
 #include "config.h"
 #include "shmem/call.h"
-#include "shmem/exit_handlers.h"
+#include "shmem/lifecycle/early_end.h"
+#include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/last_thread.h"
 #include "shmem/observe/profile.h"
 #include "shmem/observe/source_line.h"
@@ -62,15 +63,14 @@ void report_settings(const SettingsResult& read, bool speaks) {
 
 // Where an abort would lose the status, the PEs leave by themselves, as after shmem_global_exit.
 void tell_of_failure(int status) {
-    EarlyEnd& early_end = runtime().early_end;
     if (phase() != Phase::running || failure_context().manager.load()->abort_keeps_status())
-        return early_end.announce_failure(status);
+        return early_end->announce_failure(status);
     this_thread.closes_gate = true;
-    early_end.begin_global_exit(status, true);
-    early_end.finish_global_exit();
+    early_end->begin_global_exit(status, true);
+    early_end->finish_global_exit();
 }
 
-void lend_to_failures(Runtime& job) {
+void complete_failure_context(Runtime& job) {
     FailureContext& context = failure_context();
     context.speaker = &job.fabric.machine().board().speaker;
     context.turn = job.fabric.directory().own_machine();
@@ -119,7 +119,6 @@ void start(int thread_level) {
     // Before anything starts a thread.
     BiasedLock::prepare_process();
     const spml::Globals& globals = spml::prepare_globals(read.settings.direct == DirectMode::on);
-    open_gate();
     {
         const LibraryThreadsStart census;
         spml::Launcher launcher(connect(), inits_so_far++);
@@ -127,7 +126,8 @@ void start(int thread_level) {
         make_room_for_descriptors(descriptors_needed(read.settings, launcher.size()));
         if (launcher.size() > 1 && control_channel() < 0) buffer_standard_output_by_line();
         current_runtime = new Runtime(launcher, read.settings, globals, thread_level);
-        lend_to_failures(runtime());
+        delete std::exchange(early_end, new EarlyEnd(runtime().fabric, runtime().control));
+        complete_failure_context(runtime());
         spml::wait_policy.observer = &runtime().watchdog;
         runtime().fabric.start();
     }
@@ -138,10 +138,10 @@ void start(int thread_level) {
 }  // namespace
 
 int initialize(int thread_level) {
-    for (;; sleep_for(millisecond)) {
-        if (change_phase(Phase::before_init, Phase::starting) || change_phase(Phase::finalized, Phase::starting)) break;
-        if (phase() == Phase::forked) fail("called in a forked child of a PE; start a program of its own with exec");
-        if (phase() == Phase::ended_at_exit) fail("called after the PE was finalized at exit");
+    for (; !advance(PhaseEvent::init); sleep_for(millisecond)) {
+        if (is_forked_child()) fail("called in a forked child of a PE; start a program of its own with exec");
+        if (phase() == Phase::ended_at_exit || phase() == Phase::exiting_job)
+            fail("called after the PE was finalized at exit");
         if (phase() != Phase::running) continue;  // another thread is starting or ending the library
         Runtime& job = runtime();
         job.nesting++;
@@ -149,7 +149,7 @@ int initialize(int thread_level) {
         return job.thread_level = std::max(job.thread_level, thread_level);
     }
     start(thread_level);
-    set_phase(Phase::running);
+    advance(PhaseEvent::init_done);
     return thread_level;
 }
 

@@ -7,6 +7,7 @@
 #include "common/message.h"
 #include "common/output.h"
 #include "shmem/collectives/algorithms.h"
+#include "shmem/lifecycle/early_end.h"
 #include "shmem/lifecycle/final_fence.h"
 #include "shmem/lifecycle/final_reports.h"
 #include "shmem/runtime.h"
@@ -30,11 +31,11 @@ bool meet_departed_pes(Runtime& job, bool comes_back) {
 
 void disconnect(Runtime& job) {
     const uint64_t limit = from_seconds(job.settings.fence_timeout);
-    all_have_met = true;
+    advance(PhaseEvent::all_have_met);
     FinalFence fence(job.fabric, *failure_context().manager, limit);
     const bool fenced = fence.pass();
     // Without a fence, a peer may be gone before its endpoint is closed. All its data has arrived by then.
-    last_fence_failed = !fenced;
+    if (!fenced) advance(PhaseEvent::fence_failed);
     job.fabric.close_endpoints(fenced ? limit : std::min(limit, second));
     if (fenced) fence.pass();
 }
@@ -47,7 +48,7 @@ void destroy(Runtime& job) {
     context.turn = -1;
     if (spml::RemoteCalls* calls = job.remote_calls) calls->stop_timer();
     job.watchdog.close();
-    job.early_end.close();
+    early_end->close();
     job.control.close();
     job.nonblocking.background().close();
     job.fabric.destroy();
@@ -61,6 +62,7 @@ void release(Runtime& job) {
     job.teams.retire();
     delete std::exchange(retired_runtime, nullptr);
     if (program_threads().size() == 1) {
+        delete std::exchange(early_end, nullptr);
         delete std::exchange(current_runtime, nullptr);
     } else {
         job.fabric.discard_memory();
@@ -71,14 +73,12 @@ void release(Runtime& job) {
 }  // namespace
 
 void tear_down(Teardown kind, Call& call) {
-    if (!change_phase(Phase::running, Phase::ending)) {
-        while (phase() == Phase::ending) sleep_for(millisecond);
+    if (!advance(PhaseEvent::teardown)) {
+        while (is_tearing_down()) sleep_for(millisecond);
         return;
     }
     Runtime& job = runtime();
-    this_thread.closes_gate = true;
     if (kind == Teardown::at_exit) job.nonblocking.require_none_pending();
-    close_gate();
     spml::RemoteCalls* const calls = job.remote_calls;
     if (calls != nullptr) calls->close();
     job.fabric.flush();
@@ -91,10 +91,7 @@ void tear_down(Teardown kind, Call& call) {
     destroy(job);
     if (job.settings.debug) say("finalized %s", kind == Teardown::at_exit ? "at exit" : "by the program");
     if (kind == Teardown::by_finalize) release(job);
-
-    this_thread.closes_gate = kind == Teardown::at_exit;
-    set_phase(kind == Teardown::at_exit ? Phase::ended_at_exit : Phase::finalized);
-    note_teardown_complete();
+    advance(kind == Teardown::at_exit ? PhaseEvent::exit_done : PhaseEvent::finalize_done);
     tell_oshrun("finalized");
 }
 

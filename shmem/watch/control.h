@@ -22,7 +22,7 @@ public:
     // Asks the first PE of every other machine, and returns how many that were.
     int ask_machines(Topic topic, std::string_view request = {});
     void answer(int pe, Topic topic, std::string_view reply);
-    // Departures are told apart by who answers; the rest are pooled.
+    // `pe` matters only for Topic::departure. For the other topics this gives the next answer from anyone.
     std::optional<std::string> take_answer(Topic topic, int pe = 0);
 
 private:

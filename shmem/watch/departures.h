@@ -6,7 +6,8 @@
 
 namespace quietus {
 
-// Departures are counted, since after start_pes a PE comes back from the first to run its remaining exit handlers.
+// A PE can depart twice: after start_pes it meets the others at exit, runs its remaining exit handlers, and meets them
+// again. So departures are counted, and a PE has left while its count is ahead of the meetings completed.
 class Departures final : public Absences {
 public:
     Departures(spml::Fabric& fabric, Control& control);

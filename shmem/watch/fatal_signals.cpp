@@ -1,6 +1,5 @@
 #include "shmem/watch/fatal_signals.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,18 +7,17 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <utility>
 
 #include "common/bits.h"
 #include "common/clock.h"
 #include "common/current_call.h"
+#include "common/ending.h"
 #include "common/failure.h"
-#include "common/interrupted_stack.h"
 #include "common/message.h"
 #include "common/output.h"
 #include "common/signal_block.h"
-#include "shmem/observe/source_line.h"
+#include "shmem/watch/thread_places.h"
 
 namespace quietus {
 namespace {
@@ -38,7 +36,6 @@ constexpr std::array<Crash, 5> crashes = {{{SIGSEGV, "a segmentation fault"},
 constexpr uint64_t longest_report = 3 * second;
 constexpr uint64_t longest_flush = second;
 constexpr int most_postponements = 1000;
-constexpr int most_places_tried = 4;
 
 pid_t handling_process = 0;
 std::array<struct sigaction, NSIG> previous_actions{};
@@ -46,12 +43,6 @@ std::atomic<int> fatal_signal{0};
 std::atomic<pid_t> crashed_thread{0};
 std::array<char, 200> crash_line{};
 std::atomic<bool> crash_line_is_due{false};
-
-bool lies_in_library(const void* address, std::initializer_list<const char*> names) {
-    Dl_info object{};
-    return dladdr(address, &object) != 0 && object.dli_fname != nullptr &&
-           std::any_of(names.begin(), names.end(), [&](const char* name) { return strstr(object.dli_fname, name); });
-}
 
 struct sigaction action_of(int signal) {
     struct sigaction action {};
@@ -82,25 +73,6 @@ void say_crash_line(const char* place) {
     _exit(128 + fatal_signal);  // a container's first process is immune to signals that it does not handle
 }
 
-// The innermost frame of the program's own that has debug information.
-std::string place_of_crash() {
-    if (this_thread.call.name != nullptr && this_thread.call.caller != nullptr)
-        return source_line(this_thread.call.caller);
-    std::string best;
-    int tried = 0;
-    find_interrupted_frame([&](const StackFrame& frame) {
-        const auto* address = reinterpret_cast<const void*>(frame.return_address);
-        if (lies_in_library(address,
-                            {"/libc.", "/libm.", "/libstdc++.", "/libgcc_s.", "/libgfortran.", "/libquietus."}))
-            return false;
-        const std::string place = source_line(address);
-        const bool has_line = place.find("0x") == std::string::npos;
-        if (has_line || best.empty()) best = place;
-        return has_line || ++tried == most_places_tried;
-    });
-    return best;
-}
-
 void write_crash_line(int signal, const siginfo_t& info) {
     const auto* crash = std::find_if(crashes.begin(), crashes.end(), [&](Crash one) { return one.signal == signal; });
     std::array<char, 64> cause{};
@@ -125,12 +97,13 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
     fatal_signal = signal;
     set_alarm(longest_report, die_now);
     write_crash_line(signal, *info);
-    const bool speaks = claim_explanation();
+    const bool speaks = !job_has_failed() && claim_explanation();
+    abort_this_pe_only();
     crash_line_is_due = speaks;
     flush_in_signal_handler();
     // The launcher would answer this PE's death by ending the one that speaks.
     if (!speaks) sleep_forever();
-    say_crash_line(place_of_crash().c_str());
+    say_crash_line(place_in_program(interrupted_calls()).c_str());
     alarm(0);
     raise_again(signal);
 }
@@ -151,7 +124,10 @@ void flush_and_die(int /*signal*/) {
 
 void on_request_to_end(int signal, siginfo_t* /*info*/, void* /*context*/) {
     if (getpid() != handling_process) return raise_again(signal);
-    if (int first = 0; fatal_signal.compare_exchange_strong(first, signal)) return flush_and_die(signal);
+    if (int first = 0; fatal_signal.compare_exchange_strong(first, signal)) {
+        abort_this_pe_only();
+        return flush_and_die(signal);
+    }
     if (crashed_thread != 0 && !crash_line_is_due) die_now();
 }
 

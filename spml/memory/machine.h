@@ -53,7 +53,7 @@ struct Board {
     std::atomic<uint32_t> arrivals;
     std::atomic<int> speaker;
     std::atomic<int> fence_warnings;
-    JobEnding ending;
+    std::atomic<JobState> job_state;
 };
 
 class Machine {

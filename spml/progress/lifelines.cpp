@@ -37,9 +37,8 @@ bool has_connected(int socket) {
 
 }  // namespace
 
-Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout,
-                     std::function<void()> on_job_ending)
-    : loop_(loop), machine_(machine), timeout_(timeout), on_job_ending_(std::move(on_job_ending)) {
+Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout)
+    : loop_(loop), machine_(machine), timeout_(timeout) {
     if (!several_machines) return;
     const std::vector<Interface> interfaces = usable_interfaces();
     if (interfaces.empty()) return;
@@ -156,8 +155,10 @@ void Lifelines::read_from(Line& line) {
     if (line.pe >= 0 && line.pe == next_first_pe_) laps_received_ = is_token ? byte : every_lap;
     if (is_token) return;
     line.event->disable();
-    if (length > 0 && byte == news_of_failure) note_failure_elsewhere();
-    if (length > 0 && (byte == news_of_ending || byte == news_of_failure)) on_job_ending_();
+    if (length > 0 && (byte == news_of_ending || byte == news_of_failure)) {
+        advance(byte == news_of_failure ? JobEvent::failure : JobEvent::news_of_ending);
+        ring_event_descriptor(machine_.bell());
+    }
     if (length > 0) return;
     if (line.pe < 0) return;  // the end that connected is the one that watches
     const bool closed = error == ECONNRESET || error == ECONNREFUSED;

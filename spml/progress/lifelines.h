@@ -16,9 +16,7 @@ namespace quietus::spml {
 
 class Lifelines {
 public:
-    // `on_job_ending` is called, on the loop, when another machine says that the job is being ended.
-    Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout,
-              std::function<void()> on_job_ending);
+    Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout);
 
     // For the directory.
     const std::string& contact() const { return contact_; }
@@ -57,7 +55,6 @@ private:
     const Machine& machine_;
     const Directory* directory_ = nullptr;
     double timeout_;
-    std::function<void()> on_job_ending_;
     std::string contact_;
     Descriptor listener_;
     std::unique_ptr<Event> accepter_;

@@ -1,4 +1,4 @@
-#include "shmem/exit_handlers.h"
+#include "shmem/lifecycle/exit_handlers.h"
 
 #include <cstdlib>
 #include <optional>
@@ -7,6 +7,7 @@
 #include "common/control_channel.h"
 #include "common/failure.h"
 #include "config.h"
+#include "shmem/lifecycle/early_end.h"
 #include "shmem/lifecycle/teardown.h"
 #include "shmem/runtime.h"
 #include "shmem/watch/thread_census.h"
@@ -36,17 +37,19 @@ constexpr uint64_t longest_global_exit = 10 * second;
 constexpr Site exit_site{"exit"};
 
 std::atomic<pid_t> exiting_thread{0};
-std::atomic<pid_t> global_exit_thread{0};
 std::atomic<bool> exit_is_handled{false};
 pid_t owner = 0;
 
-bool elect(std::atomic<pid_t>& chosen) {
-    pid_t nobody = 0;
-    return chosen.compare_exchange_strong(nobody, gettid()) || nobody == gettid();
+// Of the threads that call exit, the first finalizes the PE.
+bool is_first_to_exit() {
+    pid_t first = 0;
+    return exiting_thread.compare_exchange_strong(first, gettid()) || first == gettid();
 }
 
+bool has_called_global_exit() { return phase() == Phase::exiting_job && this_thread.closes_gate; }
+
 // A child made without fork() has run no fork handler.
-bool is_a_pe() { return phase() != Phase::before_init && phase() != Phase::forked && getpid() == owner; }
+bool is_a_pe() { return phase() != Phase::before_init && !is_forked_child() && getpid() == owner; }
 
 bool is_inside_library() { return this_thread.call.name != nullptr || this_thread.closes_gate || is_library_thread(); }
 
@@ -56,9 +59,9 @@ void bound_waits_if_unknown(ExitStatus status) {
 }
 
 void start_pes_handler(ExitStatus status) {
-    if (!is_a_pe() || phase() != Phase::running || status.value_or(0) != 0 || is_inside_library() || gate_is_closed())
+    if (!is_a_pe() || phase() != Phase::running || status.value_or(0) != 0 || is_inside_library() || job_is_ending())
         return;
-    if (!elect(exiting_thread)) sleep_forever();
+    if (!is_first_to_exit()) sleep_forever();
     const Call call(exit_site, Call::any_time);
     bound_waits_if_unknown(status);
     complete_and_meet();
@@ -67,18 +70,17 @@ void start_pes_handler(ExitStatus status) {
 void last_handler(ExitStatus status) {
     if (!is_a_pe() || exit_is_handled) return;
     register_handler<last_handler>();
-    if (global_exit_thread == gettid()) runtime().early_end.finish_global_exit();
-    if (global_exit_thread != 0) sleep_forever();
+    if (has_called_global_exit()) early_end->finish_global_exit();
+    if (phase() == Phase::exiting_job) sleep_forever();
     if (phase() != Phase::finalized && phase() != Phase::ended_at_exit) {
         if (status.value_or(0) != 0) end_job(*status);
         if (is_inside_library() || phase() == Phase::starting) {
             fail(
                 "exit was called from inside the library, by a signal handler or a callback, so the PE cannot "
-                "finalize; "
-                "set a flag there and exit from the program's own code");
+                "finalize; set a flag there and exit from the program's own code");
         }
     }
-    if (!elect(exiting_thread)) sleep_forever();
+    if (!is_first_to_exit()) sleep_forever();
     if (phase() != Phase::finalized) {
         Call call(exit_site, Call::any_time);
         bound_waits_if_unknown(status);
@@ -93,10 +95,9 @@ void in_forked_child() {
         owner = getpid();
         return;
     }
-    failure_context().in_forked_child = true;
     spml::close_direct_path();
     if (has_runtime()) runtime().contexts.close_routes();
-    set_phase(has_runtime() ? Phase::forked : phase());
+    advance(PhaseEvent::fork);
 }
 
 }  // namespace
@@ -111,15 +112,15 @@ void register_process_handlers() {
 void register_start_pes_handler() { register_handler<start_pes_handler>(); }
 
 void global_exit(int status, bool inside_call) {
-    if (global_exit_thread == gettid()) runtime().early_end.finish_global_exit();  // from one of its own exit handlers
+    if (has_called_global_exit()) early_end->finish_global_exit();  // from one of its own exit handlers
     tell_oshrun("global_exit");
-    if (phase() != Phase::running && global_exit_thread == 0) end_job(status);
-    if (!elect(global_exit_thread)) sleep_forever();
+    if (!advance(PhaseEvent::global_exit)) {
+        if (phase() == Phase::exiting_job) sleep_forever();  // another thread was first
+        end_job(status);
+    }
     end_job_within(longest_global_exit, status);
-    this_thread.closes_gate = true;
-    set_phase(Phase::ended_at_exit);
-    status = runtime().early_end.begin_global_exit(status, !inside_call);
-    if (inside_call) runtime().early_end.finish_global_exit();
+    status = early_end->begin_global_exit(status, !inside_call);
+    if (inside_call) early_end->finish_global_exit();
     this_thread.call = {};
     exit(status);
 }
