@@ -1,9 +1,33 @@
 #include "shmem/collectives/fold.h"
 
+#include <cmath>
 #include <cstring>
 
 namespace quietus {
 namespace {
+
+// IEEE 754's maximum and minimum, which do not depend on the order of their operands: a NaN wins, and -0 is below +0.
+template <ReduceOp op, class T>
+[[gnu::always_inline]] inline void choose_real(T& a, const T& b) {
+    constexpr bool is_max = op == ReduceOp::max;
+    T chosen = is_max ? (a < b ? b : a) : (b < a ? b : a);
+    if constexpr (std::is_floating_point_v<T>) {
+        if (a == b && std::signbit(a) == is_max) chosen = b;
+        a = std::isnan(b) ? b : chosen;
+    } else {
+        // With the operands swapped, the choice differs only between zeros, or beside a NaN.
+        using Bits = decltype(a < b);
+        const T swapped = is_max ? (b < a ? a : b) : (a < b ? a : b);
+        const Bits merged = is_max ? (Bits)chosen & (Bits)swapped : (Bits)chosen | (Bits)swapped;
+        chosen = a == a ? (T)merged : a;  // NOLINT(misc-redundant-expression): false for a NaN
+        a = b == b ? chosen : b;          // NOLINT(misc-redundant-expression)
+    }
+}
+
+template <class T>
+constexpr bool holds_reals = std::is_floating_point_v<T> || requires(T lanes) {
+    requires std::is_floating_point_v<std::remove_reference_t<decltype(lanes[0])>>;
+};
 
 // For scalars and vectors alike. They are passed by reference, as a vector's calling convention depends on the target.
 template <ReduceOp op, class T>
@@ -11,8 +35,13 @@ template <ReduceOp op, class T>
     if constexpr (op == ReduceOp::bit_and) a = a & b;
     if constexpr (op == ReduceOp::bit_or) a = a | b;
     if constexpr (op == ReduceOp::bit_xor) a = a ^ b;
-    if constexpr (op == ReduceOp::max) a = a < b ? b : a;
-    if constexpr (op == ReduceOp::min) a = b < a ? b : a;
+    if constexpr ((op == ReduceOp::max || op == ReduceOp::min) && holds_reals<T>) {
+        choose_real<op>(a, b);
+    } else if constexpr (op == ReduceOp::max) {
+        a = a < b ? b : a;
+    } else if constexpr (op == ReduceOp::min) {
+        a = b < a ? b : a;
+    }
     if constexpr (op == ReduceOp::sum) a = a + b;
     if constexpr (op == ReduceOp::prod && std::is_same_v<T, uint16_t>) {
         a = unsigned{a} * b;  // it would be promoted to a signed int
