@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <mutex>
+#include <unordered_map>
 #include <vector>
 
 #include "common/current_call.h"
@@ -24,11 +24,16 @@ public:
     enum class Claim { made, this_thread_has_it, other_thread_has_it };
     Claim claim(const void* lock) {
         const std::lock_guard guard(mutex_);
-        if (const auto entry = find(lock); entry != entries_.end()) {
+        if (const Entry* entry = find(lock)) {
             return pthread_equal(entry->thread, pthread_self()) != 0 ? Claim::this_thread_has_it
                                                                      : Claim::other_thread_has_it;
         }
-        entries_.push_back({lock, pthread_self(), this_thread.call.caller, true});
+        const Entry entry{lock, pthread_self(), this_thread.call.caller, true};
+        if (few_.size() < most_listed) {
+            few_.push_back(entry);
+        } else {
+            others_.emplace(lock, entry);
+        }
         return Claim::made;
     }
     // A claim counts as held unless it is marked as waiting, which keeps this list out of a quick hand-over.
@@ -38,30 +43,40 @@ public:
     }
     bool holds(const void* lock) {
         const std::lock_guard guard(mutex_);
-        const auto entry = find(lock);
-        return entry != entries_.end() && entry->acquired;
+        const Entry* entry = find(lock);
+        return entry != nullptr && entry->acquired;
     }
     void forget(const void* lock) {
         const std::lock_guard guard(mutex_);
-        *find(lock) = entries_.back();
-        entries_.pop_back();
+        if (!others_.empty() && others_.erase(lock) != 0) return;
+        *find(lock) = few_.back();
+        few_.pop_back();
     }
 
     std::vector<Entry> held() {
         const std::lock_guard guard(mutex_);
-        std::vector<Entry> held = entries_;
+        std::vector<Entry> held = few_;
+        for (const auto& [lock, entry] : others_) held.push_back(entry);
         std::erase_if(held, [](const Entry& entry) { return !entry.acquired; });
         return held;
     }
 
 private:
-    std::vector<Entry>::iterator find(const void* lock) {
-        return std::find_if(entries_.begin(), entries_.end(),
-                            [lock](const Entry& entry) { return entry.lock == lock; });
+    // A short list is quicker than a hash table, which allocates for every lock.
+    static constexpr size_t most_listed = 8;
+
+    Entry* find(const void* lock) {
+        for (Entry& entry : few_) {
+            if (entry.lock == lock) return &entry;
+        }
+        if (others_.empty()) return nullptr;
+        const auto found = others_.find(lock);
+        return found != others_.end() ? &found->second : nullptr;
     }
 
     SpinLock mutex_;
-    std::vector<Entry> entries_;
+    std::vector<Entry> few_;
+    std::unordered_map<const void*, Entry> others_;
 };
 
 }  // namespace quietus
