@@ -34,7 +34,7 @@ PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
 source_directories = common common/launch spml $(addprefix spml/, batch bootstrap calls channel memory progress ucx) \
-	shmem $(addprefix shmem/, api collectives lifecycle observe watch) \
+	shmem $(addprefix shmem/, api collectives heap lifecycle observe watch) \
 	tools/oshrun
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
 
@@ -102,6 +102,7 @@ include tests/launcher/Makefile.inc
 include tests/api/Makefile.inc
 include tests/observe/Makefile.inc
 include tests/mistakes/Makefile.inc
+include tests/memory/Makefile.inc
 include tests/endings/Makefile.inc
 include tests/extensions/Makefile.inc
 include tests/irregular/Makefile.inc

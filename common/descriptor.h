@@ -30,6 +30,11 @@ private:
     int fd_ = -1;
 };
 
+// The kernel's numbers for madvise, which older C libraries lack.
+inline constexpr int advise_populate_read = 22;
+inline constexpr int advise_populate_write = 23;
+inline constexpr int advise_collapse = 25;
+
 class Mapping {
 public:
     Mapping() = default;
@@ -41,13 +46,18 @@ public:
     }
     ~Mapping();
 
-    // Both give an empty mapping, and errno, on failure. A shared one is left out of core dumps, which would fill
-    // its holes with real memory.
-    static Mapping shared(int fd, size_t size, size_t alignment = 0);
+    // These give an empty mapping, and errno, on failure. A shared one is left out of core dumps, which would fill
+    // its holes with real memory. So would mlockall and valgrind, unless it is only reserved, and opened bit by bit.
+    static Mapping shared(int fd, size_t size, size_t alignment = 0, int protection = PROT_READ | PROT_WRITE);
+    static Mapping reserved(int fd, size_t size, size_t alignment = 0) {
+        return shared(fd, size, alignment, PROT_NONE);
+    }
     static Mapping zeroed(size_t size);
 
-    // Gives the memory back but keeps the addresses valid, for threads that may still touch them.
-    void discard();
+    // Makes the pages from offset `first` up to `end` readable and writable, or neither.
+    bool set_accessible(size_t first, size_t end, bool is_accessible = true) const;
+    // Gives the memory back but keeps the first `accessible` bytes valid, for threads that may still touch them.
+    void discard(size_t accessible);
 
     char* data() const { return data_; }
     size_t size() const { return size_; }
@@ -62,6 +72,8 @@ private:
 
 // A sparse file in memory, which needs no room in /dev/shm and vanishes with its last user.
 Descriptor create_memory_file(const char* name, size_t size);
+// Fails with EFBIG beyond the hard `ulimit -f`.
+bool resize_memory_file(int file, size_t size);
 
 size_t page_size();
 

@@ -1,6 +1,7 @@
 #include "common/resources.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -12,7 +13,9 @@
 
 #include "common/bits.h"
 #include "common/descriptor.h"
+#include "common/failure.h"
 #include "common/message.h"
+#include "common/soft_limit.h"
 
 namespace quietus {
 namespace {
@@ -31,6 +34,12 @@ size_t group_limit(const std::string& groups, const char* marker, const std::str
         if (slash == std::string::npos) return limit;
         path.resize(slash);
     }
+}
+
+size_t status_field(const char* name) {
+    const std::string status = small_file("/proc/thread-self/status");
+    const size_t found = status.find(name);
+    return found != std::string::npos ? strtoull(&status[found + strlen(name)], nullptr, 10) : 0;
 }
 
 unsigned long namespace_id(const char* path) {
@@ -61,8 +70,34 @@ size_t free_address_space() {
         return limit.rlim_cur - std::min<size_t>(used, limit.rlim_cur);
     }
     // Valgrind gives its client a small address space, and no way to ask for its size.
+    return runs_under_valgrind() ? 32 * gibibyte : SIZE_MAX;
+}
+
+const char* limit_on_shared_memory() {
+    return hard_limit(RLIMIT_FSIZE) < std::min(usable_memory(), free_address_space()) ? "`ulimit -f`" : "`ulimit -v`";
+}
+
+void require_room_for_data(size_t bytes, size_t threads) {
+    constexpr size_t ample = 256 * mebibyte;
+    if (soft_limit(RLIMIT_DATA) == RLIM_INFINITY) return;
+    pthread_attr_t attributes;
+    size_t stack = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &stack);
+    pthread_attr_destroy(&attributes);
+    const size_t needed = status_field("VmData:") * kibibyte + bytes + threads * stack;
+    const size_t limit = raise_soft_limit(RLIMIT_DATA, needed + ample);
+    if (limit < needed)
+        fail("`ulimit -d` is %zu KiB, and this PE needs at least %zu; raise it", limit / kibibyte, needed / kibibyte);
+}
+
+bool runs_under_valgrind() {
     const char* preloaded = getenv("LD_PRELOAD");
-    return preloaded != nullptr && strstr(preloaded, "vgpreload") != nullptr ? 32 * gibibyte : SIZE_MAX;
+    return preloaded != nullptr && strstr(preloaded, "vgpreload") != nullptr;
+}
+
+bool only_ancestors_may_trace() {
+    return small_file("/proc/sys/kernel/yama/ptrace_scope") == "1\n" && status_field("TracerPid:") == 0;
 }
 
 std::string machine_identity() {

@@ -16,4 +16,27 @@ inline rlim_t raise_soft_limit(int resource, rlim_t wanted) {
 
 inline rlim_t soft_limit(int resource) { return raise_soft_limit(resource, 0); }
 
+inline rlim_t hard_limit(int resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 ? limit.rlim_max : RLIM_INFINITY;
+}
+
+// Files in memory count against `ulimit -f`, which is meant for the program's own. This lifts it for a scope.
+class FileSizeAllowance {
+public:
+    explicit FileSizeAllowance(rlim_t size) : suffices_(raise_soft_limit(RLIMIT_FSIZE, size) >= size) {}
+    ~FileSizeAllowance() {
+        const rlimit limit{before_, hard_limit(RLIMIT_FSIZE)};
+        if (before_ != RLIM_INFINITY) setrlimit(RLIMIT_FSIZE, &limit);
+    }
+    FileSizeAllowance(const FileSizeAllowance&) = delete;
+    FileSizeAllowance& operator=(const FileSizeAllowance&) = delete;
+
+    explicit operator bool() const { return suffices_; }
+
+private:
+    rlim_t before_ = soft_limit(RLIMIT_FSIZE);
+    bool suffices_;
+};
+
 }  // namespace quietus

@@ -23,4 +23,5 @@
 #include "common/settings.cpp"
 #include "common/settings_names.cpp"
 #include "common/settings_values.cpp"
+#include "common/thread_pause.cpp"
 #include "common/threads.cpp"

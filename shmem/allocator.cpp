@@ -20,43 +20,59 @@ size_t Allocator::class_of(size_t length) {
     return (shift << class_bits) + (granules >> shift);
 }
 
-std::optional<size_t> Allocator::allocate(size_t size, size_t alignment, const void* place) {
+std::optional<size_t> Allocator::allocate(size_t size, size_t alignment, const void* place, size_t gap) {
     if (size > capacity_) return std::nullopt;
-    const size_t length = round_up(size, granule);
+    const size_t length = round_up(size + gap, granule);
     // A tight hole may be short or misaligned, so larger ones come before a search of them all.
     Extent* extent = find_hole(length, alignment, 1);
     if (extent == nullptr) extent = find_hole(length, alignment, SIZE_MAX);
     if (extent == nullptr) return std::nullopt;
     unlist(extent);
     if (const size_t padding = round_up(extent->offset, alignment) - extent->offset; padding != 0) {
-        Extent* gap = std::exchange(extent, split(extent, padding));
-        list(gap);
+        list(std::exchange(extent, split(extent, padding)));
     }
     extent->size = size;
     extent->place = place;
-    trim(extent);
+    trim(extent, length);
     remember(extent);
     return extent->offset;
 }
 
-bool Allocator::resize(size_t offset, size_t size, const void* place) {
+std::optional<Allocator::Freed> Allocator::resize(size_t offset, size_t size, const void* place, size_t gap) {
+    if (size > capacity_) return std::nullopt;
+    const size_t length = round_up(size + gap, granule);
     Extent* block = find_block(offset);
-    if (size > block->length) {
+    if (length > block->length) {
         Extent* above = block->above;
-        if (above == nullptr || above->size != 0 || size > block->length + above->length) return false;
+        if (above == nullptr || above->size != 0 || length > block->length + above->length) return std::nullopt;
         unlist(above);
         absorb_above(block);
     }
     block->size = size;
     block->place = place;
-    trim(block);
-    return true;
+    return trim(block, length);
 }
 
-void Allocator::release(size_t offset) {
+Allocator::Freed Allocator::release(size_t offset) {
     Extent* block = find_block(offset);
     forget(block);
-    make_hole(block);
+    return make_hole(block);
+}
+
+Allocator::Freed Allocator::withhold(size_t offset) {
+    Extent* block = find_block(offset);
+    forget(block);
+    block->size = withheld_size;
+    withheld_.push_back(block);
+    withheld_bytes_ += block->length;
+    return {{offset, block->length}, {offset, block->length}};
+}
+
+Allocator::Freed Allocator::release_oldest_withheld() {
+    Extent* oldest = withheld_.front();
+    withheld_.pop_front();
+    withheld_bytes_ -= oldest->length;
+    return make_hole(oldest);
 }
 
 Allocator::Extent* Allocator::find_hole(size_t length, size_t alignment, size_t tries_per_class) const {
@@ -110,13 +126,13 @@ void Allocator::absorb_above(Extent* extent) {
 }
 
 // Gives back what the block does not need.
-void Allocator::trim(Extent* block) {
-    const size_t length = round_up(block->size, granule);
-    if (length < block->length) make_hole(split(block, length));
+Allocator::Freed Allocator::trim(Extent* block, size_t length) {
     high_water_ = std::max(high_water_, block->offset + length);
+    return length < block->length ? make_hole(split(block, length)) : Freed{};
 }
 
-void Allocator::make_hole(Extent* extent) {
+Allocator::Freed Allocator::make_hole(Extent* extent) {
+    const Range freed{extent->offset, extent->length};
     extent->size = 0;
     if (extent->above != nullptr && extent->above->size == 0) {
         unlist(extent->above);
@@ -128,6 +144,7 @@ void Allocator::make_hole(Extent* extent) {
         absorb_above(extent);
     }
     list(extent);
+    return {freed, {extent->offset, extent->length}};
 }
 
 size_t Allocator::bucket_of(size_t offset) const { return mix(0, offset) & (by_offset_.size() - 1); }
@@ -146,7 +163,7 @@ void Allocator::remember(Extent* block) {
     if (++blocks_ <= by_offset_.size()) return chain(block);
     by_offset_.assign(2 * by_offset_.size(), nullptr);
     for (Extent& record : records_) {
-        if (record.size != 0) chain(&record);
+        if (record.is_block()) chain(&record);
     }
 }
 
@@ -161,19 +178,23 @@ void Allocator::forget(Extent* block) {
 const Allocator::Block* Allocator::at(size_t offset) const { return find_block(offset); }
 
 const Allocator::Block* Allocator::around(size_t offset) {
+    const Block* block = beside(offset).first;
+    return block != nullptr && offset - block->offset < block->size ? block : nullptr;
+}
+
+std::pair<const Allocator::Block*, const Allocator::Block*> Allocator::beside(size_t offset) {
     if (!in_order_) {
         in_order_.emplace();
         for_each([this](const Block& block) { in_order_->emplace(block.offset, &block); });
     }
     const auto above = in_order_->upper_bound(offset);
-    if (above == in_order_->begin()) return nullptr;
-    const Block* block = std::prev(above)->second;
-    return offset - block->offset < block->size ? block : nullptr;
+    return {above != in_order_->begin() ? std::prev(above)->second : nullptr,
+            above != in_order_->end() ? above->second : nullptr};
 }
 
 void Allocator::for_each(FunctionRef<void(const Block&)> visit) const {
     for (const Extent* extent = &records_.front(); extent != nullptr; extent = extent->above) {
-        if (extent->size != 0) visit(*extent);
+        if (extent->is_block()) visit(*extent);
     }
 }
 

@@ -11,10 +11,12 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "common/cpu.h"
 #include "common/function_ref.h"
+#include "spml/memory.h"
 
 namespace quietus {
 
@@ -26,22 +28,38 @@ public:
         const void* place;
     };
 
+    using Range = spml::HeapRange;
+    // What a block has let go of, and the free range that this is now part of.
+    struct Freed {
+        Range block;
+        Range hole;
+    };
+
     static constexpr size_t granule = 16;
 
     explicit Allocator(size_t capacity);
     Allocator(const Allocator&) = delete;
     Allocator& operator=(const Allocator&) = delete;
 
-    // About the smallest hole that fits. `alignment` is a power of two, and `size` is not zero.
-    std::optional<size_t> allocate(size_t size, size_t alignment, const void* place);
-    // False if the block cannot change where it is.
-    bool resize(size_t offset, size_t size, const void* place);
-    void release(size_t offset);
+    // About the smallest hole that fits. `alignment` is a power of two, and `size` is not zero. The `gap` bytes after
+    // the block belong to no other.
+    std::optional<size_t> allocate(size_t size, size_t alignment, const void* place, size_t gap = 0);
+    // Empty if the block cannot change where it is.
+    std::optional<Freed> resize(size_t offset, size_t size, const void* place, size_t gap = 0);
+    Freed release(size_t offset);
+
+    // Ends a block, but keeps its place from new ones until its turn to be released has come.
+    Freed withhold(size_t offset);
+    Freed release_oldest_withheld();
+    size_t withheld_blocks() const { return withheld_.size(); }
+    size_t withheld_bytes() const { return withheld_bytes_; }
 
     // Null if no block starts there.
     const Block* at(size_t offset) const;
     // The block that holds this byte, or null. The first call builds an ordered index, which slows all later ones.
     const Block* around(size_t offset);
+    // The last block that starts at or before this byte, and the first after it. Either may be null.
+    std::pair<const Block*, const Block*> beside(size_t offset);
     void for_each(FunctionRef<void(const Block&)> visit) const;
 
     size_t capacity() const { return capacity_; }
@@ -49,6 +67,8 @@ public:
     size_t high_water() const { return high_water_; }
 
 private:
+    static constexpr size_t withheld_size = SIZE_MAX;
+
     // A block or a hole. No two holes are neighbours.
     struct alignas(cache_line) Extent : Block {
         size_t length;
@@ -57,6 +77,8 @@ private:
         // A hole's place in the list of its class. A block uses `next` for its chain in `by_offset_`.
         Extent* previous;
         Extent* next;
+
+        bool is_block() const { return size != 0 && size != withheld_size; }
     };
 
     // Each power of two is cut into this many classes.
@@ -69,8 +91,8 @@ private:
     void unlist(Extent* hole);
     Extent* split(Extent* extent, size_t length);
     void absorb_above(Extent* extent);
-    void trim(Extent* block);
-    void make_hole(Extent* extent);
+    Freed trim(Extent* block, size_t length);
+    Freed make_hole(Extent* extent);
 
     size_t bucket_of(size_t offset) const;
     Extent* find_block(size_t offset) const;
@@ -85,6 +107,8 @@ private:
     std::array<uint64_t, classes / 64> classes_with_holes_{};
     std::vector<Extent*> by_offset_;
     size_t blocks_ = 0;
+    std::deque<Extent*> withheld_;
+    size_t withheld_bytes_ = 0;
     std::optional<std::map<size_t, const Block*>> in_order_;
 };
 

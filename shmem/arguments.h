@@ -13,6 +13,11 @@ namespace quietus {
 [[noreturn, gnu::cold]] void fail_on_null_buffer(size_t bytes);
 [[gnu::cold]] void check_owner(const Context& context);
 [[noreturn, gnu::cold]] void fail_on_callback();
+// How a call uses a buffer of the caller's own.
+enum class BufferUse { any, source, destination };
+[[gnu::cold]] void examine_local_buffer(const void* pointer, size_t bytes, BufferUse use);
+// Refuses a global of a PE that runs another executable, and says once why a neighbour's is on the slow path.
+void examine_target(const void* pointer, int pe);
 void examine_collective_buffer(const void* buffer, size_t bytes);
 
 [[gnu::always_inline]] inline spml::Address symmetric_address(const void* pointer, size_t bytes) {
@@ -21,6 +26,11 @@ void examine_collective_buffer(const void* buffer, size_t bytes);
     if (!address) fail_on_address(pointer, bytes);
     if (job.settings.check) job.heap.check_access(pointer, bytes);
     return *address;
+}
+
+// Constants are not in any segment, and are the same on every PE.
+[[gnu::always_inline]] inline bool is_constant(const void* source, size_t bytes) {
+    return !runtime().fabric.memory().own().find(source, bytes) && spml::is_program_constant(source, bytes);
 }
 
 [[gnu::always_inline]] inline spml::Address atomic_address(const void* pointer, size_t bytes, size_t alignment) {
@@ -35,10 +45,18 @@ void examine_collective_buffer(const void* buffer, size_t bytes);
 }
 
 // A buffer of the caller's own, which need not be symmetric.
-[[gnu::always_inline]] inline void check_local_buffer(const void* pointer, size_t bytes) {
+[[gnu::always_inline]] inline void check_local_buffer(const void* pointer, size_t bytes,
+                                                      BufferUse use = BufferUse::any) {
     if (bytes == 0) return;
     if (pointer == nullptr) fail_on_null_buffer(bytes);
-    if (runtime().settings.check) runtime().heap.check_access(pointer, bytes);
+    if (runtime().settings.check) examine_local_buffer(pointer, bytes, use);
+}
+
+// `count` blocks, `stride` bytes apart. What lies between them need not be accessible.
+void check_local_blocks(const void* pointer, size_t block, size_t count, size_t stride, BufferUse use);
+
+[[gnu::always_inline]] inline void check_target(const void* pointer, int pe) {
+    if (runtime().examines_targets) examine_target(pointer, pe);
 }
 
 [[gnu::always_inline]] inline size_t size_of_array(size_t count, size_t element_size) {
@@ -70,7 +88,9 @@ public:
                 Call::is_ordinary.load(std::memory_order_relaxed) ? target : recorded_pe(context, target), bytes,
                 address),
           context_(context_of(context)),
-          pe_(world_pe(context_, target)) {}
+          pe_(world_pe(context_, target)) {
+        if (bytes != 0) check_target(address, pe_);
+    }
 
     spml::Context& stream() const { return context_.stream; }
     int pe() const { return pe_; }

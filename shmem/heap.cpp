@@ -4,6 +4,7 @@
 
 #include "common/failure.h"
 #include "common/message.h"
+#include "common/soft_limit.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/runtime.h"
 
@@ -13,37 +14,70 @@ namespace {
 // Copies are faster, and neighbouring blocks do not slow each other, when a block starts a cache line.
 size_t usual_alignment(size_t size) { return size >= cache_line ? cache_line : alignof(std::max_align_t); }
 
+constexpr size_t least_gap = 64;
+size_t gap_after(size_t size) { return std::clamp<size_t>(size / 8, least_gap, 4096); }
+
+constexpr size_t most_withheld_blocks = 4096;
+constexpr size_t most_withheld_bytes = 64 * mebibyte;
+
 }  // namespace
 
-Heap::Heap(spml::Fabric& fabric, bool is_checked)
+Heap::Heap(spml::Fabric& fabric, bool is_checked, std::function<void()> on_resize)
     : fabric_(fabric),
       is_checked_(is_checked),
+      has_gaps_(fabric.directory().job_has(spml::wants_gaps)),
       base_(fabric.memory().own().segments[spml::heap_segment].base),
       largest_alignment_(spml::Memory::heap_alignment(fabric.directory().heap_size())),
-      allocator_(round_up(fabric.directory().heap_size(), Allocator::granule)) {}
+      allocator_(round_up(fabric.directory().heap_size(), Allocator::granule)),
+      pages_(fabric, allocator_.capacity(), std::move(on_resize)),
+      contents_(base_, fabric.memory().heap_file()) {
+    if (MemoryCheckers::are_present()) checkers_.emplace(base_);
+    // The gap before the first block.
+    if (has_gaps_ && allocator_.allocate(least_gap, 1, nullptr)) allocator_.withhold(0);
+}
+
+void Heap::close() {
+    pages_.close();
+    if (checkers_) for_each_block([&](const auto& block) { checkers_->abandon_block({block.offset, block.size}); });
+}
 
 // Allocations never overlap in time, so only checks can meet one.
 std::unique_lock<SpinLock> Heap::lock_records() {
     return is_checked_ ? std::unique_lock(lock_) : std::unique_lock<SpinLock>();
 }
 
-size_t Heap::offset_of(const void* pointer) const { return address_of(pointer) - address_of(base_); }
-
 bool Heap::contains(const void* pointer) const { return offset_of(pointer) < allocator_.capacity(); }
+
+std::optional<size_t> Heap::find_room(size_t size, size_t alignment, size_t gap) {
+    const void* place = this_thread.call.caller;
+    const std::optional<size_t> offset =
+        allocator_.allocate(size, std::max(alignment, usual_alignment(size)), place, gap);
+    return offset ? offset : allocator_.allocate(size, alignment, place, gap);
+}
+
+// Checking gives way before an allocation fails.
+std::optional<size_t> Heap::find_room_with_gap(size_t size, size_t alignment) {
+    const auto guard = lock_records();
+    for (;; pages_.leave(allocator_.release_oldest_withheld())) {
+        if (const std::optional<size_t> offset = find_room(size, alignment, gap_after(size))) return offset;
+        if (allocator_.withheld_blocks() == 0) return find_room(size, alignment, 0);
+    }
+}
+
+void Heap::take(Allocator::Range block) {
+    pages_.take(block);
+    if (checkers_) checkers_->add_block(block, fabric_.memory().own().segments[spml::heap_segment].size);
+}
 
 void* Heap::allocate(size_t size, size_t alignment) {
     std::optional<size_t> offset;
-    if (alignment <= largest_alignment_) {
-        const auto guard = lock_records();
-        offset = allocator_.allocate(size, std::max(alignment, usual_alignment(size)), this_thread.call.caller);
-        if (!offset) offset = allocator_.allocate(size, alignment, this_thread.call.caller);
-    }
+    if (alignment <= largest_alignment_)
+        offset = has_gaps_ ? find_room_with_gap(size, alignment) : find_room(size, alignment, 0);
     if (!offset) {
         explain_failure(size, alignment);
         return nullptr;
     }
-    fabric_.memory().note_heap_use(*offset + size);
-    fabric_.register_heap(*offset, size);
+    take({*offset, size});
     return base_ + *offset;
 }
 
@@ -52,29 +86,39 @@ void* Heap::allocate_zeroed(size_t size) {
     constexpr size_t spill = 4096;
     const size_t used = allocator_.high_water() + spill;
     void* block = allocate(size, 1);
-    if (block != nullptr && offset_of(block) < used) std::memset(block, 0, std::min(size, used - offset_of(block)));
+    if (block != nullptr && offset_of(block) < used)
+        contents_.zero(offset_of(block), std::min(size, used - offset_of(block)));
     return block;
 }
 
 void* Heap::reallocate(void* block, size_t size) {
+    const size_t offset = offset_of(block);
     auto guard = lock_records();
-    const size_t old_size = allocator_.at(offset_of(block))->size;
-    if (allocator_.resize(offset_of(block), size, this_thread.call.caller)) {
-        fabric_.memory().note_heap_use(offset_of(block) + size);
-        fabric_.register_heap(offset_of(block), size);
+    const size_t old_size = allocator_.at(offset)->size;
+    const void* place = this_thread.call.caller;
+    std::optional<Allocator::Freed> freed = allocator_.resize(offset, size, place, has_gaps_ ? gap_after(size) : 0);
+    if (!freed && size <= old_size) freed = allocator_.resize(offset, size, place);
+    guard = {};
+    if (freed) {
+        if (checkers_) checkers_->remove_block({offset, old_size});
+        take({offset, size});
+        pages_.leave(*freed);
         return block;
     }
-    guard = {};
     void* moved = allocate(size, 1);
     if (moved == nullptr) return nullptr;
-    std::memcpy(moved, block, old_size);
-    release(block);
+    contents_.copy(offset_of(moved), offset, old_size);
+    release(block, [](const auto& work) { work(); });
     return moved;
 }
 
-void Heap::release(void* block) {
+void Heap::withhold(size_t offset) {
     const auto guard = lock_records();
-    allocator_.release(offset_of(block));
+    if (checkers_) checkers_->remove_block({offset, allocator_.at(offset)->size});
+    while (allocator_.withheld_blocks() >= most_withheld_blocks || allocator_.withheld_bytes() > most_withheld_bytes) {
+        pages_.leave(allocator_.release_oldest_withheld());
+    }
+    pages_.leave(allocator_.withhold(offset));
 }
 
 void Heap::explain_failure(size_t size, size_t alignment) {
@@ -87,11 +131,10 @@ void Heap::explain_failure(size_t size, size_t alignment) {
     }
     size_t used = 0;
     for_each_block([&](const Allocator::Block& block) { used += block.size; });
-    warn(
-        "%s: returns NULL: no room for %s in a symmetric heap of %s, of which %s are in use; SHMEM_SYMMETRIC_SIZE sets "
-        "its size",
-        this_thread.call.name, readable_size(size).c_str(), readable_size(allocator_.capacity()).c_str(),
-        readable_size(used).c_str());
+    const bool meets_file_limit = allocator_.capacity() + 2 * mebibyte > hard_limit(RLIMIT_FSIZE);
+    warn("%s: returns NULL: no room for %s in a symmetric heap of %s, of which %s are in use; %s its size",
+         this_thread.call.name, readable_size(size).c_str(), readable_size(allocator_.capacity()).c_str(),
+         readable_size(used).c_str(), meets_file_limit ? "`ulimit -f` limits" : "SHMEM_SYMMETRIC_SIZE sets");
 }
 
 const void* Heap::block_around(const void* pointer) {
@@ -116,6 +159,29 @@ size_t Heap::offset_of_block(const void* block) {
         block);
 }
 
+void Heap::fail_outside_blocks(const void* pointer) {
+    const size_t offset = offset_of(pointer);
+    auto guard = lock_records();
+    const auto [below, above] = allocator_.beside(offset);
+    const size_t past = below != nullptr ? offset - below->offset - below->size : SIZE_MAX;
+    const size_t before = above != nullptr ? above->offset - offset : SIZE_MAX;
+    // Further away, it may as well be in a block that was freed.
+    if (has_gaps_ && (past < least_gap || before <= least_gap)) {
+        const Allocator::Block block = past < before ? *below : *above;
+        guard = {};
+        fail(
+            "%p is in no allocated block of the symmetric heap: it lies %zu bytes %s the block of %zu bytes, allocated "
+            "at %s; check the index",
+            pointer, std::min(past, before), past < before ? "past the end of" : "before", block.size,
+            source_line(block.place).c_str());
+    }
+    guard = {};
+    fail(
+        "%p is in no allocated block of the symmetric heap: its block was freed, or it lies past the end of one; "
+        "check the pointer and the index",
+        pointer);
+}
+
 void Heap::check_access(const void* pointer, size_t bytes) {
     if (!contains(pointer)) return;
     const size_t offset = offset_of(pointer);
@@ -123,12 +189,7 @@ void Heap::check_access(const void* pointer, size_t bytes) {
     const Allocator::Block* found = allocator_.around(offset);
     const Allocator::Block block = found != nullptr ? *found : Allocator::Block{};
     guard = {};
-    if (found == nullptr) {
-        fail(
-            "%p is in no allocated block of the symmetric heap: its block was freed, or it lies past the end of one; "
-            "check the pointer and the index",
-            pointer);
-    }
+    if (found == nullptr) fail_outside_blocks(pointer);
     if (const size_t room = block.offset + block.size - offset; bytes > room) {
         fail("%zu bytes at %p overrun the block of %zu bytes, allocated at %s, by %zu bytes; check the count", bytes,
              pointer, block.size, source_line(block.place).c_str(), bytes - room);

@@ -5,22 +5,34 @@
 
 #include "common/spin_lock.h"
 #include "shmem/allocator.h"
+#include "shmem/heap/checkers.h"
+#include "shmem/heap/pages.h"
+#include "shmem/heap/sparse.h"
 
 namespace quietus {
 
-namespace spml {
-class Fabric;
-}
-
 class Heap {
 public:
-    Heap(spml::Fabric& fabric, bool is_checked);
+    // `on_resize` is called when the direct path's limits have changed.
+    Heap(spml::Fabric& fabric, bool is_checked, std::function<void()> on_resize);
+    // At teardown, when the progress thread has stopped. The blocks stay accessible.
+    void close();
 
     // Null when there is no room; the first time, PE 0 says why.
     void* allocate(size_t size, size_t alignment);
+    // Whether other PEs may use a block before this one has allocated it.
+    bool can_allocate_late() const { return !has_gaps_ && pages_.can_take_late(); }
     void* allocate_zeroed(size_t size);
     void* reallocate(void* block, size_t size);
-    void release(void* block);
+
+    // `meet` is given the part of the work that may be done while other PEs still use the block.
+    template <class Meet>
+    void release(void* block, const Meet& meet) {
+        if (has_gaps_) return meet([] {}), withhold(offset_of(block));
+        Allocator::Freed freed{};
+        meet([&] { freed = allocator_.release(offset_of(block)); });
+        pages_.leave(freed);
+    }
 
     // These two end the job if the pointer is no block, or if the bytes are not all inside one.
     size_t offset_of_block(const void* block);
@@ -33,15 +45,25 @@ public:
 
 private:
     std::unique_lock<SpinLock> lock_records();
-    size_t offset_of(const void* pointer) const;
+    size_t offset_of(const void* pointer) const { return address_of(pointer) - address_of(base_); }
+    std::optional<size_t> find_room(size_t size, size_t alignment, size_t gap);
+    std::optional<size_t> find_room_with_gap(size_t size, size_t alignment);
+    void take(Allocator::Range block);
+    void withhold(size_t offset);
+    [[noreturn]] void fail_outside_blocks(const void* pointer);
     void explain_failure(size_t size, size_t alignment);
 
     spml::Fabric& fabric_;
     bool is_checked_;
+    // Some PE checks its accesses, so blocks lie apart, and freed ones are not used again at once.
+    bool has_gaps_;
     char* base_;
     size_t largest_alignment_;
     SpinLock lock_;
     Allocator allocator_;
+    HeapPages pages_;
+    SparseMemory contents_;
+    std::optional<MemoryCheckers> checkers_;
     bool has_failed_ = false;
 };
 

@@ -18,7 +18,14 @@ public:
         : job_(runtime()),
           lock_(lock),
           address_(atomic_address(lock, size, sizeof(uint32_t))),
-          is_wide_(size == sizeof(long)) {}
+          is_wide_(size == sizeof(long)) {
+        // Any PE may keep a part of the lock's queue.
+        if (job_.examines_targets && address_.segment() != spml::heap_segment) {
+            const int others = job_.has_several_programs ? job_.fabric.size() : 0;
+            for (int pe = 0; pe < others; pe++) examine_target(lock, pe);
+            examine_target(lock, home());
+        }
+    }
 
     // Tickets take the fewest cache misses, but every waiter reads the lock's home.
     bool uses_tickets() const {

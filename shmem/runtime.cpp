@@ -11,11 +11,13 @@ enum GroupId : uint64_t { world_id = 1, shared_id, farewell_id };
 
 uint32_t traits_of(const Settings& settings, int thread_level) {
     return (thread_level == SHMEM_THREAD_MULTIPLE ? spml::wants_threads : 0U) |
-           (settings.check ? spml::wants_check : 0U) | (settings.profile.empty() ? 0U : spml::wants_profile);
+           (settings.check ? spml::wants_check : 0U) |
+           (settings.check || MemoryCheckers::are_present() ? spml::wants_gaps : 0U) |
+           (settings.profile.empty() ? 0U : spml::wants_profile);
 }
 
 Group& require_room(Group& group) {
-    if (!group) fail("the table that the PEs of this host share is full; raise `ulimit -v`");
+    if (!group) spml::fail_on_full_table();
     return group;
 }
 
@@ -25,7 +27,7 @@ Runtime::Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::G
     : settings(chosen),
       thread_level(level),
       fabric(launcher, settings, globals, traits_of(settings, level)),
-      heap(fabric, settings.check),
+      heap(fabric, settings.check, [this] { teams.for_each([](shmem_team_t, Team& team) { team.update_routes(); }); }),
       control(fabric),
       departures(fabric, control),
       watchdog(fabric, control, departures, held_locks, settings),

@@ -22,6 +22,10 @@ struct Runtime {
     int thread_level;
     int nesting = 1;
     spml::Fabric fabric;
+    const bool has_several_programs = fabric.directory().has_several_programs();
+    // That, or some neighbours' memory is not on the direct path.
+    const bool examines_targets =
+        has_several_programs || (settings.direct == DirectMode::on && !fabric.memory().shares_everything());
     Heap heap;
     HeldLocks held_locks;
     Control control;

@@ -23,6 +23,30 @@ spml::Routes Team::routes() {
     return {size, atomic_size, table};
 }
 
+void Team::update_routes() {
+    const std::lock_guard guard(mutex_);
+    if (!table_) return;
+    auto* table = reinterpret_cast<spml::Route*>(table_.data());
+    for (const Group::Local& local : group.locals()) {
+        spml::copy_limits(table[local.rank], spml::direct_path.world.table[local.pe]);
+    }
+}
+
+void Team::add_context(shmem_ctx_t context) {
+    const std::lock_guard guard(mutex_);
+    contexts_.insert(context);
+}
+
+void Team::remove_context(shmem_ctx_t context) {
+    const std::lock_guard guard(mutex_);
+    contexts_.erase(context);
+}
+
+std::vector<shmem_ctx_t> Team::contexts() {
+    const std::lock_guard guard(mutex_);
+    return {contexts_.begin(), contexts_.end()};
+}
+
 void fail_on_team(shmem_team_t team) {
     if (team == SHMEM_TEAM_INVALID)
         fail("the team is SHMEM_TEAM_INVALID; a split gives that to PEs outside the new team, so test for it first");

@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include <unordered_set>
+
 #include "quietus/constants.h"
 #include "shmem/collectives/nonblocking.h"
 #include "shmem/handles.h"
@@ -17,6 +19,13 @@ public:
 
     // The direct path in the team's numbering. Made when the first context needs it.
     spml::Routes routes();
+    // After the heap has grown or shrunk.
+    void update_routes();
+
+    // Its contexts, which end with it.
+    void add_context(shmem_ctx_t context);
+    void remove_context(shmem_ctx_t context);
+    std::vector<shmem_ctx_t> contexts();
 
     Group group;
     Lanes lanes;
@@ -27,6 +36,7 @@ public:
 private:
     std::mutex mutex_;
     Mapping table_;  // only the pages with neighbours exist
+    std::unordered_set<shmem_ctx_t> contexts_;
 };
 
 struct Context {

@@ -5,7 +5,9 @@
 
 #include "common/control_channel.h"
 #include "common/failure.h"
+#include "common/resources.h"
 #include "common/signal_block.h"
+#include "common/soft_limit.h"
 #include "spml/channel/ucx_path.h"
 
 namespace quietus::spml {
@@ -44,6 +46,8 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
     std::string address;
     std::string key_table;
     if (!one_machine || !memory_.shares_everything() || (machine_.board().traits & wants_ucx_atomics) != 0) {
+        require_room_for_data(32 * mebibyte, 2);
+        raise_soft_limit(RLIMIT_FSIZE, least_file_limit);
         const SignalBlock block;  // UCX starts a thread
         ucx_path_ = std::make_unique<UcxPath>(settings, machine_, memory_, size_, *loop_, channels_);
         address = ucx_path_->address();
@@ -61,7 +65,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
         ucx_path_->watch(*loop_, *unreached, settings.peer_timeout);
 
     const auto shared_size = [&](unsigned segment) {
-        return memory_.shares(segment) ? memory_.own().segments[segment].size : 0;
+        return memory_.maps(segment) ? memory_.own().segments[segment].size : 0;
     };
     for (unsigned segment = heap_segment + 1; segment < max_segments; segment++) {
         if (shared_size(segment) > shared_size(data_segment_)) data_segment_ = segment;
@@ -101,6 +105,14 @@ void Fabric::open_direct_path() {
     direct_path.is_only_path = true;
     const auto pes = static_cast<unsigned>(size_);
     direct_path.world = {pes, atomics_use_ucx() ? 0 : pes, table};
+}
+
+bool Fabric::fit_heap(size_t used) {
+    if (!memory_.fit_heap(used)) return false;
+    if (auto* table = reinterpret_cast<Route*>(routes_.data())) {
+        for (const Member& member : machine_.members()) copy_limits(table[member.pe], route_to(member.pe));
+    }
+    return true;
 }
 
 void close_direct_path() {

@@ -43,6 +43,8 @@ public:
     Route route_to(int pe) const;
     // Lets calls take the direct path without the slow path's checks.
     void open_direct_path();
+    // Memory::fit_heap, and the direct path with it.
+    bool fit_heap(size_t used);
 
     const ChannelChoice& channels() const { return channels_; }
     bool atomics_use_ucx() const { return channels_.atomics == ChannelChoice::Atomics::ucx; }

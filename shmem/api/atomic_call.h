@@ -14,6 +14,9 @@ template <class Word, spml::AtomicOp op, spml::Blocking blocking>
 [[gnu::always_inline]] inline void checked_atomic(const void* dest, Word operand, Word expected, void* fetched, int pe,
                                                   shmem_ctx_t ctx, Site site) {
     const TargetedCall call(site, ctx, pe, sizeof(Word), dest);
+    if constexpr (op == spml::AtomicOp::load) {
+        if (is_constant(dest, sizeof(Word))) return store_bytes(fetched, load_bytes<Word>(dest));
+    }
     call.stream().atomic(call.pe(), atomic_address(dest, sizeof(Word), sizeof(Word)),
                          {op, sizeof(Word), operand, expected}, fetched, blocking);
 }

@@ -29,16 +29,20 @@ void require_running() {
 void* allocate(size_t size, size_t alignment) {
     if (size == 0) return nullptr;
     require_running();
-    void* block = nullptr;
-    barrier(Collective::allocate, size, std::countr_zero(alignment),
-            [&] { block = runtime().heap.allocate(size, alignment); });
+    Heap& heap = runtime().heap;
+    const bool is_late = heap.can_allocate_late();
+    void* block = is_late ? nullptr : heap.allocate(size, alignment);
+    barrier(Collective::allocate, size, std::countr_zero(alignment), [&] {
+        if (is_late) block = heap.allocate(size, alignment);
+    });
     return block;
 }
 
 void release(void* block) {
     if (block == nullptr) return;
     Heap& heap = runtime().heap;
-    barrier(Collective::free, heap.offset_of_block(block), 0, [&] { heap.release(block); });
+    const size_t offset = heap.offset_of_block(block);
+    heap.release(block, [&](const auto& bookkeeping) { barrier(Collective::free, offset, 0, bookkeeping); });
 }
 
 void* malloc_routine(Site site, size_t size, size_t alignment) {

@@ -7,11 +7,6 @@ using spml::Blocking;
 
 namespace {
 
-// Constants are not in any segment, and are the same on every PE.
-[[gnu::always_inline]] inline bool is_constant(const void* source, size_t bytes) {
-    return !runtime().fabric.memory().own().find(source, bytes) && spml::is_program_constant(source, bytes);
-}
-
 template <size_t size>
 [[gnu::always_inline]] inline void checked_put(shmem_ctx_t ctx, void* dest, const void* source, size_t count, int pe,
                                                Blocking blocking, Site site) {
@@ -19,7 +14,7 @@ template <size_t size>
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return;
     const spml::Address address = symmetric_address(dest, bytes);
-    check_local_buffer(source, bytes);
+    check_local_buffer(source, bytes, BufferUse::source);
     call.stream().put(call.pe(), address, source, bytes, blocking);
 }
 
@@ -29,7 +24,7 @@ template <size_t size>
     const TargetedCall call(site, ctx, pe, count * size, source);
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return;
-    check_local_buffer(dest, bytes);
+    check_local_buffer(dest, bytes, BufferUse::destination);
     if (is_constant(source, bytes)) return spml::copy(dest, source, bytes);
     call.stream().get(call.pe(), dest, symmetric_address(source, bytes), bytes, blocking);
 }
@@ -143,7 +138,7 @@ struct Blocks {
     if (blocks.is_empty()) return;
     const spml::Strided shape = blocks.checked();
     const spml::Address address = symmetric_address(dest, spml::extent(shape.block, shape.count, shape.dest_stride));
-    check_local_buffer(source, spml::extent(shape.block, shape.count, shape.source_stride));
+    check_local_blocks(source, shape.block, shape.count, shape.source_stride, BufferUse::source);
     call.stream().put_strided(call.pe(), address, source, shape);
 }
 
@@ -153,7 +148,7 @@ struct Blocks {
     if (blocks.is_empty()) return;
     const spml::Strided shape = blocks.checked();
     const size_t source_extent = spml::extent(shape.block, shape.count, shape.source_stride);
-    check_local_buffer(dest, spml::extent(shape.block, shape.count, shape.dest_stride));
+    check_local_blocks(dest, shape.block, shape.count, shape.dest_stride, BufferUse::destination);
     if (is_constant(source, source_extent)) return spml::copy_strided(dest, source, shape);
     call.stream().get_strided(call.pe(), dest, symmetric_address(source, source_extent), shape);
 }

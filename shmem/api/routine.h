@@ -70,7 +70,7 @@ template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
     const Contexts::Slot& slot = Contexts::slot_of(ctx);
     if (!Contexts::is_valid(ctx) || static_cast<unsigned>(pe) >= slot.routes.*pes) return false;
     const std::optional<spml::Address> address = runtime().fabric.memory().own().find(local, bytes);
-    if (!address) return false;
+    if (!address || (runtime().has_several_programs && address->segment() != spml::heap_segment)) return false;
     // An exit from a signal handler must know that this thread may hold a lock.
     const char* outer = std::exchange(this_thread.call.name, site.name);
     std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -97,12 +97,16 @@ ROUTINE(int, _num_pes, void) { return spml::direct_path.world.pes != 0 ? spml::d
 
 ROUTINE(int, shmem_pe_accessible, int pe) {
     const Call call(HERE, Call::query);
-    return is_pe(pe);
+    return is_pe(pe) && runtime().fabric.directory().runs_own_program(pe);
 }
 
 ROUTINE(int, shmem_addr_accessible, const void* addr, int pe) {
     const Call call(HERE, Call::query, -1, 0, addr);
-    return is_pe(pe) && runtime().fabric.memory().own().find(addr, 1).has_value();
+    if (!is_pe(pe)) return 0;
+    spml::Fabric& fabric = runtime().fabric;
+    const std::optional<spml::Address> address = fabric.memory().own().find(addr, 1);
+    if (address && address->segment() == spml::heap_segment) return 1;
+    return (address || spml::is_program_constant(addr, 1)) && fabric.directory().runs_own_program(pe);
 }
 
 ROUTINE(void*, shmem_ptr, const void* dest, int pe) {

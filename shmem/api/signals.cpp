@@ -22,12 +22,13 @@ struct Signal {
         fail("%d is not a signal operator; pass SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD", signal.op);
     }
     const spml::Address word = atomic_address(signal.address, sizeof(uint64_t), sizeof(uint64_t));
+    check_target(signal.address, call.pe());
     const AtomicOp op = signal.op == SHMEM_SIGNAL_SET ? AtomicOp::store : AtomicOp::add;
     const spml::Atomic update{op, sizeof(uint64_t), signal.value};
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return call.stream().atomic(call.pe(), word, update, nullptr, Blocking::no);
     const spml::Address address = symmetric_address(dest, bytes);
-    check_local_buffer(source, bytes);
+    check_local_buffer(source, bytes, BufferUse::source);
     call.stream().put_signal(call.pe(), {address, source, bytes}, {word, update, nullptr}, blocking);
 }
 

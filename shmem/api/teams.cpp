@@ -62,12 +62,14 @@ int create_context(shmem_team_t handle, long options, shmem_ctx_t* ctx) {
     *ctx = job.contexts.add(
         std::make_unique<Context>(job.fabric, spml::Context::Kind::user, handle, team.group.members(), options),
         team.routes());
-    return *ctx != SHMEM_CTX_INVALID ? 0 : 1;
+    if (*ctx == SHMEM_CTX_INVALID) return 1;
+    team.add_context(*ctx);
+    return 0;
 }
 
 void destroy_context(shmem_ctx_t handle) {
     Contexts::find(handle)->stream.quiet();
-    runtime().contexts.remove(handle);
+    team_of(runtime().contexts.remove(handle)->team).remove_context(handle);
 }
 
 }  // namespace
@@ -137,11 +139,7 @@ ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
         fail("a predefined team cannot be destroyed; destroy only teams that a split made");
     check_collective_is_allowed();
     team_of(team).lanes.drain(runtime().nonblocking.background());
-    std::vector<shmem_ctx_t> leftovers;
-    runtime().contexts.for_each([&](shmem_ctx_t handle, Context& context) {
-        if (context.team == team) leftovers.push_back(handle);
-    });
-    for (shmem_ctx_t context : leftovers) destroy_context(context);
+    for (shmem_ctx_t context : team_of(team).contexts()) destroy_context(context);
     runtime().teams.remove(team);
 }
 

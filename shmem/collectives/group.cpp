@@ -20,6 +20,11 @@ Group::Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t
     is_flat_ = local_size_ <= fan_in && !spans_hosts();
     const size_t bytes = 2 * (locals_.size() + 1) * sizeof(Slot) + line_pair;
     slots_ = reinterpret_cast<Slot*>(fabric.machine().arena().attach(mix(id, locals_[0].pe), bytes));
+    if (slots_ == nullptr) return;
+    // The slots outlive this member's earlier group of the same id if another member still has its own.
+    epoch_ = std::max(slot(own_index_, 0).epoch.load(), slot(own_index_, 1).epoch.load());
+    if (can_tell_arrivals() && (arrivals() >> own_index_ & 1) != 0)
+        arrivals_before_ = ~uint64_t{0} >> (64 - local_size_);
 }
 
 Group::~Group() {
@@ -32,9 +37,12 @@ const HostLayout& Group::hosts() {
 }
 
 // A word after the slots has a bit for each member, which it flips on arrival.
+std::atomic<uint64_t>& Group::arrivals() const {
+    return *reinterpret_cast<std::atomic<uint64_t>*>(&slot(local_size_ + 1, 0));
+}
+
 void Group::for_each_earlier_arrival(FunctionRef<void(int, const char*)> visit) {
-    auto& arrivals = *reinterpret_cast<std::atomic<uint64_t>*>(&slot(local_size_ + 1, 0));
-    uint64_t earlier = arrivals.fetch_xor(uint64_t{1} << own_index_) ^ arrivals_before_;
+    uint64_t earlier = arrivals().fetch_xor(uint64_t{1} << own_index_) ^ arrivals_before_;
     arrivals_before_ ^= ~uint64_t{0} >> (64 - local_size_);
     for (; earlier != 0; earlier &= earlier - 1) {
         const int index = std::countr_zero(earlier);

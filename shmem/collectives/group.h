@@ -123,6 +123,7 @@ private:
     static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
 
     Slot& slot(int index, uint64_t epoch) const { return slots_[2 * index + (epoch & 1)]; }
+    std::atomic<uint64_t>& arrivals() const;
     void post(int index, const Signature& signature) {
         const uint64_t epoch = epoch_;
         Slot& own = slot(index, epoch);

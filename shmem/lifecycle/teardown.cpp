@@ -51,6 +51,7 @@ void destroy(Runtime& job) {
     early_end->close();
     job.control.close();
     job.nonblocking.background().close();
+    job.heap.close();
     job.fabric.destroy();
 }
 

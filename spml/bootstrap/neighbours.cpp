@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -18,8 +19,6 @@
 
 namespace quietus::spml {
 namespace {
-
-using FilePair = std::array<int, 2>;
 
 [[noreturn]] void give_up(const char* step) {
     fail("cannot reach the other PEs on this host: %s: %s", step, strerror(errno));
@@ -59,7 +58,7 @@ bool is_same_user(int socket) {
     return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
 }
 
-// One byte with two descriptors attached.
+// A number with descriptors attached.
 struct FileMessage {
     FileMessage() {
         header.msg_iov = &data;
@@ -68,31 +67,41 @@ struct FileMessage {
         header.msg_controllen = control.size();
     }
 
-    char byte = 0;
-    iovec data{&byte, 1};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(FilePair))> control{};
+    int sender = 0;
+    iovec data{&sender, sizeof sender};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(most_passed_files * sizeof(int))> control{};
     msghdr header{};
 };
 
-void send_files(int socket, const MachineFiles& files) {
+void send_files(int socket, int sender, std::span<const int> files) {
     FileMessage message;
+    message.sender = sender;
     cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof(FilePair));
-    store_bytes(CMSG_DATA(rights), FilePair{files.table.get(), files.bell.get()});
+    rights->cmsg_len = CMSG_LEN(files.size_bytes());
+    std::copy(files.begin(), files.end(), reinterpret_cast<int*>(CMSG_DATA(rights)));
+    message.header.msg_controllen = CMSG_SPACE(files.size_bytes());
     if (retrying([&] { return sendmsg(socket, &message.header, MSG_NOSIGNAL); }) < 0) give_up("sendmsg");
 }
 
-MachineFiles receive_files(int socket) {
+struct ReceivedFiles {
+    int sender;
+    std::vector<Descriptor> files;
+};
+
+ReceivedFiles receive_files(int socket) {
     FileMessage message;
     errno = ECONNRESET;
     if (retrying([&] { return recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC); }) <= 0) give_up("recvmsg");
-    const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
     errno = EMFILE;
-    if (rights == nullptr || rights->cmsg_len != CMSG_LEN(sizeof(FilePair))) give_up("recvmsg");
-    const auto files = load_bytes<FilePair>(CMSG_DATA(rights));
-    return {Descriptor(files[0]), Descriptor(files[1])};
+    if ((message.header.msg_flags & MSG_CTRUNC) != 0) give_up("recvmsg");
+    ReceivedFiles received{message.sender, {}};
+    const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+    for (size_t at = 0; rights != nullptr && CMSG_LEN(at) < rights->cmsg_len; at += sizeof(int)) {
+        received.files.emplace_back(load_bytes<int>(CMSG_DATA(rights) + at));
+    }
+    return received;
 }
 
 // After the fence every neighbour has connected. Accepting during it keeps the backlog from filling.
@@ -111,7 +120,7 @@ std::vector<Descriptor> accept_neighbours(Launcher& launcher, int listener) {
 }
 
 MachineFiles visit(Launcher& launcher, const sockaddr_un& address, std::string_view introduction) {
-    const Descriptor host(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+    Descriptor host(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
     const uint64_t deadline = now() + 60 * second;
     // The winner may not be listening yet.
     while (connect(host.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
@@ -122,7 +131,10 @@ MachineFiles visit(Launcher& launcher, const sockaddr_un& address, std::string_v
     if (!is_same_user(host.get())) give_up("connect");
     if (send(host.get(), introduction.data(), introduction.size(), MSG_NOSIGNAL) < 0) give_up("send");
     launcher.fence();
-    return receive_files(host.get());
+    std::vector<Descriptor> received = receive_files(host.get()).files;
+    MachineFiles files{std::move(received.at(0)), std::move(received.at(1)), {}};
+    files.sockets.ends.push_back(std::move(host));
+    return files;
 }
 
 }  // namespace
@@ -146,10 +158,35 @@ MachineFiles meet_neighbours(Launcher& launcher, std::string_view introduction,
         if (length != static_cast<ssize_t>(theirs.size()))
             fail("the PEs on this host run different versions of Quietus");
     }
-    MachineFiles files{create_table(introductions), Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))};
+    MachineFiles files{create_table(introductions), Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)), {}};
     if (!files.table || !files.bell) give_up("creating their shared table");
-    for (const Descriptor& guest : guests) send_files(guest.get(), files);
+    for (const Descriptor& guest : guests) send_files(guest.get(), 0, {{files.table.get(), files.bell.get()}});
+    files.sockets = {std::move(guests), true};
     return files;
+}
+
+void pass_files_around(const NeighbourSockets& sockets, int members, int own_index, std::span<const int> files,
+                       FunctionRef<void(int, const std::vector<Descriptor>&)> take) {
+    if (!sockets.is_winner) {
+        send_files(sockets.ends[0].get(), own_index, files);
+        for (int turn = 0; turn < members; turn++) {
+            const ReceivedFiles received = receive_files(sockets.ends[0].get());
+            take(received.sender, received.files);
+        }
+        return;
+    }
+    const auto send_to_all = [&](int sender, std::span<const int> theirs) {
+        for (const Descriptor& guest : sockets.ends) send_files(guest.get(), sender, theirs);
+    };
+    send_to_all(own_index, files);
+    take(own_index, {});
+    for (const Descriptor& guest : sockets.ends) {
+        const ReceivedFiles received = receive_files(guest.get());
+        std::vector<int> theirs(received.files.size());
+        std::ranges::transform(received.files, theirs.begin(), &Descriptor::get);
+        send_to_all(received.sender, theirs);
+        take(received.sender, received.files);
+    }
 }
 
 }  // namespace quietus::spml

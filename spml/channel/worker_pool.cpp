@@ -11,7 +11,8 @@ WorkerPool::WorkerPool(const WorkerResources& resources, int max_for_contexts)
     : resources_(resources), max_for_contexts_(max_for_contexts) {
     std::string error;
     workers_[0] = Worker::create(resources, 0, error);
-    if (workers_[0] == nullptr) fail("UCX cannot make a worker: %s; check `ulimit -n` and `ulimit -v`", error.c_str());
+    if (workers_[0] == nullptr)
+        fail("UCX cannot make a worker: %s; check `ulimit -n`, `ulimit -v` and `ulimit -d`", error.c_str());
     count_ = 1;
 }
 

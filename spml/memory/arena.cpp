@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <cstring>
 #include <mutex>
 
 #include "common/bits.h"
-#include "common/descriptor.h"
+#include "common/failure.h"
+#include "common/resources.h"
 
 namespace quietus::spml {
 namespace {
@@ -28,35 +30,47 @@ struct alignas(line_pair) Arena::Header {
     char* block() { return reinterpret_cast<char*>(this + 1); }
 };
 
+void fail_on_full_table() {
+    fail("the table that the PEs of this host share is full; raise %s", limit_on_shared_memory());
+}
+
+void Arena::catch_up() {
+    const size_t extent = records_.extent;
+    if (!memory_.set_accessible(0, extent))
+        fail("cannot map the table that the PEs of this host share: %s", strerror(errno));
+    accessible_ = extent;
+}
+
 Arena::Header* Arena::header_at(size_t offset) { return reinterpret_cast<Header*>(at(offset)); }
 
 Arena::Header* Arena::header_of(char* block) { return reinterpret_cast<Header*>(block) - 1; }
 
 Arena::Header* Arena::take(size_t bytes) {
-    if (bytes > end_) return nullptr;
+    if (bytes > memory_.size()) return nullptr;
     const unsigned order = std::bit_width(std::max(bytes, line_pair) - 1);
-    if (free_by_order_[order] != 0) {
-        Header* header = header_at(free_by_order_[order]);
-        free_by_order_[order] = header->next;
+    if (records_.free_by_order[order] != 0) {
+        Header* header = header_at(records_.free_by_order[order]);
+        records_.free_by_order[order] = header->next;
         return header;
     }
-    top_ = round_up(address_of(at(top_)), alignof(Header)) - address_of(this);
-    const size_t size = sizeof(Header) + (size_t{1} << order);
-    if (top_ + size > end_) return nullptr;
-    Header* header = header_at(top_);
+    const size_t start = round_up(records_.top, alignof(Header));
+    const size_t end = start + sizeof(Header) + (size_t{1} << order);
+    if (end > memory_.size()) return nullptr;
+    records_.top = end;
+    if (end > records_.extent) records_.extent = std::min(round_up(end, mebibyte), memory_.size());
+    Header* header = header_at(start);
     header->order = order;
-    top_ += size;
     return header;
 }
 
 void Arena::give_back(Header* header) {
     header->used_before = true;
-    header->next = free_by_order_[header->order];
-    free_by_order_[header->order] = offset_of(header->block()) - sizeof(Header);
+    header->next = records_.free_by_order[header->order];
+    records_.free_by_order[header->order] = offset_of(header->block()) - sizeof(Header);
 }
 
 char* Arena::allocate(size_t bytes) {
-    const std::lock_guard guard(lock_);
+    const std::lock_guard guard(records_.lock);
     Header* header = take(bytes);
     return header != nullptr ? header->block() : nullptr;
 }
@@ -67,13 +81,13 @@ void Arena::release(char* block) {
         const size_t lead = round_up(address_of(block), page_size()) - address_of(block);
         madvise(block + lead, round_down(size - lead, page_size()), MADV_REMOVE);
     }
-    const std::lock_guard guard(lock_);
+    const std::lock_guard guard(records_.lock);
     give_back(header_of(block));
 }
 
 char* Arena::attach(uint64_t key, size_t bytes) {
-    const std::lock_guard guard(lock_);
-    size_t& chain = by_key_[key % by_key_.size()];
+    const std::lock_guard guard(records_.lock);
+    size_t& chain = records_.by_key[key % records_.by_key.size()];
     for (size_t offset = chain; offset != 0; offset = header_at(offset)->next) {
         if (header_at(offset)->key != key) continue;
         header_at(offset)->users++;
@@ -90,10 +104,10 @@ char* Arena::attach(uint64_t key, size_t bytes) {
 }
 
 void Arena::detach(char* block) {
-    const std::lock_guard guard(lock_);
+    const std::lock_guard guard(records_.lock);
     Header* header = header_of(block);
     if (--header->users != 0) return;
-    size_t* link = &by_key_[header->key % by_key_.size()];
+    size_t* link = &records_.by_key[header->key % records_.by_key.size()];
     while (header_at(*link) != header) link = &header_at(*link)->next;
     *link = header->next;
     give_back(header);

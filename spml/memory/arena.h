@@ -1,19 +1,33 @@
-// Memory that the PEs of a machine share for the library's own use. It lives in the memory that it manages, so
-// blocks are named by their offsets from it.
+// Memory that the PEs of a machine share for the library's own use. Its records lie in that memory too, so blocks are
+// named by their offsets.
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
+#include "common/descriptor.h"
 #include "common/spin_lock.h"
 
 namespace quietus::spml {
 
+// One process's way into it. It makes the mapping accessible as far as any process has handed out blocks.
 class Arena {
 public:
-    // Manages the zeroed bytes from offset `start` up to offset `end`.
-    Arena(size_t start, size_t end) : top_(start), end_(end) {}
+    // Zeroed memory, but for the first field.
+    struct Records {
+        // Blocks begin at this offset.
+        void start_at(size_t offset) { extent = top = offset; }
+
+        alignas(line_pair) std::atomic<size_t> extent;  // at least `top`, and seldom written
+        alignas(line_pair) SpinLock lock;
+        size_t top;
+        std::array<size_t, 64> free_by_order;
+        std::array<size_t, 16384> by_key;
+    };
+
+    Arena(const Mapping& memory, Records& records) : memory_(memory), records_(records) { catch_up(); }
 
     // Null when there is no room. The block is aligned to a pair of cache lines.
     char* allocate(size_t bytes);
@@ -23,21 +37,25 @@ public:
     char* attach(uint64_t key, size_t bytes);
     void detach(char* block);
 
-    size_t offset_of(const char* block) const { return block - reinterpret_cast<const char*>(this); }
-    char* at(size_t offset) { return reinterpret_cast<char*>(this) + offset; }
+    size_t offset_of(const char* block) const { return block - memory_.data(); }
+    char* at(size_t offset) {
+        if (records_.extent.load(std::memory_order_relaxed) > accessible_.load(std::memory_order_acquire)) catch_up();
+        return memory_.data() + offset;
+    }
 
 private:
     struct Header;
+    void catch_up();
     Header* take(size_t bytes);
     void give_back(Header* header);
     Header* header_at(size_t offset);
     static Header* header_of(char* block);
 
-    SpinLock lock_;
-    size_t top_;
-    size_t end_;
-    std::array<size_t, 64> free_by_order_{};
-    std::array<size_t, 1024> by_key_{};
+    const Mapping& memory_;
+    Records& records_;
+    std::atomic<size_t> accessible_{0};
 };
+
+[[noreturn, gnu::cold]] void fail_on_full_table();
 
 }  // namespace quietus::spml

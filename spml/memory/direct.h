@@ -20,6 +20,15 @@ struct alignas(32) Window {
 // A PE's heap and its largest segment of globals, the one with the higher local address first.
 using Route = std::array<Window, 2>;
 
+// The heap's size changes under threads that read it with plain loads, as programs' inlined routines do. Either value
+// is right for a block that they may use.
+[[gnu::no_sanitize("thread"), gnu::noinline]] inline void change_limit(volatile size_t& limit, size_t value) {
+    limit = value;
+}
+inline void copy_limits(Route& to, const Route& from) {
+    for (size_t i = 0; i < to.size(); i++) change_limit(to[i].limit, from[i].limit);
+}
+
 // Limits end this far before their segment does, so that one element needs no check of its size.
 inline constexpr size_t largest_element = 16;
 

@@ -42,7 +42,7 @@ Directory::Directory(Launcher& launcher, Machine& machine, const Memory& memory,
 
 size_t Directory::store(std::string_view bytes) {
     char* block = arena_.allocate(bytes.size());
-    if (block == nullptr) fail("the addresses of %d PEs do not fit in memory; raise `ulimit -v`", size_);
+    if (block == nullptr) fail_on_full_table();
     std::memcpy(block, bytes.data(), bytes.size());
     return arena_.offset_of(block);
 }
@@ -61,6 +61,7 @@ std::string Directory::describe_machine(const Machine& machine, const Memory& me
     description += bytes_of(memory.shares_everything());
     for (const Member& member : machine.members()) {
         description += bytes_of(member.pe);
+        description += bytes_of(member.program);
         pack_string(description, {arena_.at(pes_[member.pe].contact), pes_[member.pe].contact_size});
     }
     return description;
@@ -78,10 +79,13 @@ void Directory::add_machine(std::string_view description) {
     std::string members;
     for (int i = 0; i < entry.size; i++) {
         const int pe = in.value<int>();
+        const auto program = in.value<uint64_t>();
         const std::string_view contact = in.string();
         if (!in.ok() || pe < 0 || pe >= size_) fail("the launcher delivered a damaged description of a host");
         pes_[pe].machine = index;
         pes_[pe].index = i;
+        pes_[pe].program = program;
+        summary_->has_several_programs |= program != pes_[0].program;
         if (pes_[pe].contact == 0) store_contact(pe, contact);
         members += bytes_of(pe);
     }

@@ -34,6 +34,8 @@ public:
     size_t heap_size() const { return summary_->heap_size; }
     uint32_t traits() const { return summary_->traits; }
     bool job_has(Trait trait) const { return (summary_->traits & trait) != 0; }
+    bool has_several_programs() const { return summary_->has_several_programs; }
+    bool runs_own_program(int pe) const { return pes_[pe].program == pes_[own_pe_].program; }
 
     int machine_of(int pe) const { return pes_[pe].machine; }
     int index_on_machine(int pe) const { return pes_[pe].index; }
@@ -49,10 +51,12 @@ private:
         int machines;
         uint32_t traits;
         size_t heap_size;
+        bool has_several_programs;
     };
     struct PeEntry {
         int machine;
         int index;
+        uint64_t program;
         size_t contact;  // arena offset; 0 until it is known
         size_t contact_size;
     };

@@ -14,6 +14,8 @@
 #include "common/descriptor.h"
 #include "common/resources.h"
 #include "common/signal_block.h"
+#include "common/soft_limit.h"
+#include "common/thread_pause.h"
 #include "common/threads.h"
 
 // Where the linker begins the executable's sections.
@@ -54,7 +56,7 @@ void add_segment(uintptr_t start, uintptr_t end, Origin origin) {
         if (globals.space.segments[segment].size != 0) continue;
         globals.space.segments[segment] = {reinterpret_cast<char*>(start), end - start};
         origins[segment] = origin;
-        globals.layout = mix(mix(globals.layout, start - program.bias), end - start);
+        globals.program = mix(mix(globals.program, start - program.bias), end - start);
         return;
     }
 }
@@ -94,8 +96,31 @@ bool is_in_program(const void* pointer, size_t bytes, Filter filter) {
     });
 }
 
+// The padding between constants is AddressSanitizer's to guard.
+[[gnu::no_sanitize("address")]] uint64_t digest(uint64_t key, uintptr_t start, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) key = key * 0x100000001b3 + reinterpret_cast<const unsigned char*>(start)[i];
+    return mix(key, bytes);
+}
+
+// The notes hold the build ID, if the linker made one. Otherwise the symbols and the first constants tell programs
+// apart. Code does not, as a debugger writes breakpoints into it.
+uint64_t identify_program() {
+    uint64_t identity = 0;
+    for (const auto& header : program.headers) {
+        const bool is_constant = header.p_type == PT_LOAD && header.p_flags == PF_R;
+        if (header.p_type == PT_LOAD) identity = mix(mix(identity, header.p_vaddr), header.p_memsz);
+        if (header.p_type != PT_NOTE && !is_constant) continue;
+        // Stripping changes the file's own header.
+        const size_t skipped = header.p_offset == 0 ? sizeof(ElfW(Ehdr)) + program.headers.size_bytes() : 0;
+        const size_t end = std::min<size_t>(header.p_filesz, 16 * kibibyte);
+        identity = digest(identity, program.bias + header.p_vaddr + skipped, end - std::min(skipped, end));
+    }
+    return identity;
+}
+
 void find_segments() {
     find_program();
+    globals.program = identify_program();
     const auto* relro = find_header(PT_GNU_RELRO);
     for (const auto& header : program.headers) {
         if (header.p_type != PT_LOAD || (header.p_flags & PF_W) == 0) continue;
@@ -144,16 +169,48 @@ bool copy_used_pages(int file, Span span, uintptr_t file_end, int page_map) {
     return true;
 }
 
-int move_to_memory_file(Span span, uintptr_t file_end) {
-    Descriptor file = create_memory_file("shmem-globals", span.size);
+// A write between the copy and the move would be lost, so no other thread or handler may run, and nothing here touches
+// a variable of the program.
+bool move_to_memory_file(unsigned segment, int file, int page_map) {
+    const Span span = globals.space.segments[segment];
+    return copy_used_pages(file, span, origins[segment].file_end, page_map) &&
+           syscall(SYS_mmap, span.base, span.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != -1;
+}
+
+Obstacle move_segments() {
+    Obstacle obstacle = Obstacle::none;
+    std::array<Descriptor, max_segments> files;
+    size_t largest = 0;
+    for (unsigned segment = 0; segment < max_segments; segment++) {
+        if (!origins[segment].movable) continue;
+        largest = std::max(largest, globals.space.segments[segment].size);
+        files[segment] = create_memory_file("shmem-globals", globals.space.segments[segment].size);
+        if (!files[segment]) obstacle = errno == EFBIG ? Obstacle::file_limit : Obstacle::memory;
+    }
     const Descriptor page_map(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
-    if (!file) return -1;
-    // A write between the copy and the move would be lost, so no handler may run, and nothing here touches a global.
+    const auto move_all = [&] {
+        for (unsigned segment = 0; segment < max_segments; segment++) {
+            if (!files[segment]) continue;
+            if (move_to_memory_file(segment, files[segment].get(), page_map.get())) {
+                globals.files[segment] = files[segment].release();
+            } else {
+                obstacle = Obstacle::memory;
+            }
+        }
+    };
+    const FileSizeAllowance allowance(largest);
     const SignalBlock block;
-    const bool moved =
-        copy_used_pages(file.get(), span, file_end, page_map.get()) &&
-        syscall(SYS_mmap, span.base, span.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) != -1;
-    return moved ? file.release() : -1;
+    if (thread_ids().size() == 1) {
+        move_all();
+    } else if (!run_with_other_threads_paused(move_all)) {
+        return Obstacle::threads;
+    }
+    // This loses nothing of shared memory, but tells an MPI's cache of registrations that the old pages are gone.
+    for (unsigned segment = 0; segment < max_segments; segment++) {
+        const Span span = globals.space.segments[segment];
+        if (globals.files[segment] >= 0) madvise(span.base, span.size, MADV_DONTNEED);
+    }
+    return obstacle;
 }
 
 void make_private(Span span, int file) {
@@ -227,12 +284,8 @@ void register_fork_handlers(void (*in_child)()) {
 }
 
 const Globals& prepare_globals(bool share) {
-    if (globals.layout == 0) find_segments();
-    if (!share || any_moved() || thread_ids().size() != 1) return globals;
-    for (unsigned segment = 0; segment < max_segments; segment++) {
-        if (!origins[segment].movable) continue;
-        globals.files[segment] = move_to_memory_file(globals.space.segments[segment], origins[segment].file_end);
-    }
+    if (globals.program == 0) find_segments();
+    if (!any_moved()) globals.obstacle = share ? move_segments() : Obstacle::setting;
     return globals;
 }
 

@@ -8,12 +8,16 @@
 
 namespace quietus::spml {
 
+// What kept a PE's globals out of shared memory.
+enum class Obstacle { none, setting, threads, file_limit, memory };
+
 struct Globals {
     AddressSpace space;  // the heap's segment is left empty
     // The memory file behind each segment, or -1 for one that only UCX reaches.
     std::array<int, max_segments> files{-1, -1, -1, -1, -1, -1, -1, -1};
-    // Equal on PEs whose variables lie at the same offsets.
-    uint64_t layout = 0;
+    // Equal on PEs that run the same executable.
+    uint64_t program = 0;
+    Obstacle obstacle = Obstacle::none;
 };
 
 // The start-up object's markers: in a static link, the program's own data ends there and libc's begins.
@@ -23,7 +27,7 @@ bool set_static_markers(void* data_end, void* bss_end);
 // Gives a forked child a private copy. Must precede every other fork handler, so it is called as early as possible.
 void register_fork_handlers(void (*in_child)());
 
-// With `share`, and if the process has only this thread, moves the segments into memory files, once and for good.
+// With `share`, moves the segments into memory files, once and for good. Other threads are paused meanwhile.
 const Globals& prepare_globals(bool share);
 
 // A global's address as the executable's symbol table has it.

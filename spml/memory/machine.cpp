@@ -13,12 +13,13 @@
 #include "common/failure.h"
 #include "common/packing.h"
 #include "common/resources.h"
+#include "common/soft_limit.h"
 
 namespace quietus::spml {
 namespace {
 
 constexpr size_t arena_offset = round_up(sizeof(Board), line_pair);
-constexpr size_t members_offset = arena_offset + round_up(sizeof(Arena), line_pair);
+constexpr size_t members_offset = arena_offset + sizeof(Arena::Records);
 constexpr size_t smallest_table = 16 * mebibyte;
 
 Member introduce(int pe, const Settings& settings, const Globals& globals, int heap_file) {
@@ -29,10 +30,15 @@ Member introduce(int pe, const Settings& settings, const Globals& globals, int h
     self.files.fill(-1);
     if (settings.direct == DirectMode::on) self.files = globals.files;
     if (settings.direct != DirectMode::off) self.files[heap_segment] = heap_file;
-    self.layout = globals.layout;
+    self.program = globals.program;
+    self.obstacle = globals.obstacle;
     self.heap_wanted = settings.symmetric_size ? std::min(*settings.symmetric_size, SIZE_MAX - 1) : SIZE_MAX;
     self.memory = usable_memory();
     self.address_space = free_address_space();
+    self.largest_file = hard_limit(RLIMIT_FSIZE);
+    if (self.largest_file < least_file_limit)
+        fail("shared memory counts as a file, and `ulimit -f` is under %zu KiB; raise it", least_file_limit / kibibyte);
+    require_room_for_data(2 * mebibyte, 1);
     sched_getaffinity(0, sizeof self.cpus, &self.cpus);
     return self;
 }
@@ -44,15 +50,18 @@ void plan(Board& board, const std::vector<Member>& members) {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     for (const Member& member : members) {
-        const size_t share = std::min({member.memory, member.address_space / 2, largest_segment / 2}) / members.size();
+        const size_t share =
+            std::min(std::min({member.memory, member.address_space / 2, largest_segment / 2}) / members.size(),
+                     member.largest_file - page_size());
         heap_size =
             std::min(heap_size, member.heap_wanted != SIZE_MAX ? member.heap_wanted : round_down(share, mebibyte));
-        table_size = std::min({table_size, member.memory, member.address_space / 8});
+        table_size = std::min({table_size, std::max(std::min(member.memory, member.address_space / 8), smallest_table),
+                               member.largest_file});
         CPU_OR(&cpus, &cpus, &member.cpus);
     }
     board.size = static_cast<int>(members.size());
     board.heap_size = heap_size;
-    board.table_size = round_down(std::max(table_size, smallest_table), mebibyte);
+    board.table_size = round_down(table_size, mebibyte);
     board.oversubscribed = board.size > CPU_COUNT(&cpus);
 }
 
@@ -68,9 +77,9 @@ Descriptor create_table(const std::vector<std::string>& introductions) {
     if (!start) return {};
     Board& board = *new (start.data()) Board{};
     plan(board, members);
-    new (start.data() + arena_offset) Arena(used - arena_offset, board.table_size - arena_offset);
+    reinterpret_cast<Arena::Records*>(start.data() + arena_offset)->start_at(used);
     std::memcpy(start.data() + members_offset, members.data(), members.size() * sizeof(Member));
-    if (ftruncate(file.get(), static_cast<off_t>(board.table_size)) != 0) return {};
+    if (!resize_memory_file(file.get(), board.table_size)) return {};
     return file;
 }
 
@@ -81,18 +90,19 @@ Machine::Machine(Launcher& launcher, const Settings& settings, const Globals& gl
                              [](const std::vector<std::string>& all) { return create_table(all); })) {
     struct stat file {};
     fstat(files_.table.get(), &file);
-    table_ = Mapping::shared(files_.table.get(), file.st_size);
-    if (!table_) fail("cannot map the table that the PEs of this host share: %s", strerror(errno));
+    table_ = Mapping::reserved(files_.table.get(), file.st_size);
+    if (!table_ || !table_.set_accessible(0, members_offset))
+        fail("cannot map the table that the PEs of this host share: %s", strerror(errno));
     files_.table = {};
     board_ = reinterpret_cast<Board*>(table_.data());
-    arena_ = reinterpret_cast<Arena*>(table_.data() + arena_offset);
+    arena_ = std::make_unique<Arena>(table_, *reinterpret_cast<Arena::Records*>(table_.data() + arena_offset));
     members_ = {reinterpret_cast<const Member*>(table_.data() + members_offset), static_cast<size_t>(size())};
     while (members_[own_index_].pe != launcher.rank()) own_index_++;
 }
 
 char* Machine::attach_bytes(uint64_t key, size_t bytes) const {
     char* block = arena_->attach(key, bytes);
-    if (block == nullptr) fail("the table that the PEs of this host share is full; raise `ulimit -v`");
+    if (block == nullptr) fail_on_full_table();
     return block;
 }
 

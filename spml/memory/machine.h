@@ -5,6 +5,7 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <span>
 
 #include "common/ending.h"
@@ -27,7 +28,11 @@ enum Trait : uint32_t {
     lacks_device_transfers = 1U << 7,
     lacks_device_atomics = 1U << 8,
     has_device_atomics = 1U << 9,
+    wants_gaps = 1U << 10,  // between the blocks of the heap
 };
+
+// What `ulimit -f` must allow, for the table and for the queues of UCX.
+inline constexpr size_t least_file_limit = 8 * mebibyte;
 
 // What a PE tells its neighbours about itself.
 struct Member {
@@ -35,10 +40,12 @@ struct Member {
     int pid;
     int thread;                           // its /proc entry has the descriptors even when the main thread is gone
     std::array<int, max_segments> files;  // its descriptors of the segments that it shares, or -1
-    uint64_t layout;
+    uint64_t program;
+    Obstacle obstacle;
     size_t heap_wanted;  // SIZE_MAX leaves it to the library
     size_t memory;
     size_t address_space;
+    size_t largest_file;
     cpu_set_t cpus;
 };
 
@@ -50,6 +57,8 @@ struct Board {
     bool oversubscribed;
     std::atomic<uint32_t> traits;
     std::atomic<uint32_t> unreachable_segments;  // a bit for each that some member could not map
+    std::atomic<bool> files_need_sockets;        // some member may not open another's through /proc
+    std::atomic<bool> slow_path_is_explained;
     std::atomic<uint32_t> arrivals;
     std::atomic<int> speaker;
     std::atomic<int> fence_warnings;
@@ -72,6 +81,8 @@ public:
     T* attach(uint64_t key, size_t count) const {
         return reinterpret_cast<T*>(attach_bytes(key, count * sizeof(T)));
     }
+    // Open only until the segments are mapped.
+    NeighbourSockets& sockets() { return files_.sockets; }
     int bell() const { return files_.bell.get(); }
 
     // For init, before there is a wait loop.
@@ -82,7 +93,7 @@ private:
     MachineFiles files_;
     Mapping table_;
     Board* board_;
-    Arena* arena_;
+    std::unique_ptr<Arena> arena_;
     std::span<const Member> members_;
     int own_index_ = 0;
     uint32_t barriers_ = 0;

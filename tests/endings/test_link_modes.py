@@ -61,7 +61,9 @@ def test_static_link_in_any_order(inputs, tmp_path):
     execute(oshcc, *inputs.split(), "-static", "-o", "linked", cwd=tmp_path)
     for path in ("direct", "tcp"):
         result = run(tmp_path / "linked", pes=3, path=path)
-        assert (result.status, result.out, result.err) == (0, "done\n", ""), result
+        assert (result.status, result.out) == (0, "done\n"), result
+        # The COMMON variable lies among the C library's.
+        assert result.err.count("\n") == result.err.count("warning: shmem_long_p") == (path == "direct"), result
     (tmp_path / "linked").unlink()  # it is large, and pytest keeps the directory
 
 

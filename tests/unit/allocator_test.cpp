@@ -65,7 +65,7 @@ TEST_P(AllocatorProperty, NeverOverlapsAndFailsOnlyWhenNothingFits) {
         }
         if (action == 2 || action == 3) {
             const bool fits = model.is_free(block->first, size, block->first);
-            ASSERT_EQ(allocator.resize(block->first, size, nullptr), fits);
+            ASSERT_EQ(allocator.resize(block->first, size, nullptr).has_value(), fits);
             if (fits) block->second = size;
         } else {
             allocator.release(block->first);
@@ -113,13 +113,14 @@ TEST(Allocator, TakesTheSmallestHoleThatFits) {
 class ArenaTest : public testing::Test {
 protected:
     Mapping memory = Mapping::zeroed(mebibyte);
-    spml::Arena& arena = *new (memory.data()) spml::Arena(sizeof(spml::Arena), mebibyte);
+    std::unique_ptr<spml::Arena::Records> records = std::make_unique<spml::Arena::Records>();
+    spml::Arena arena{memory, (records->start_at(line_pair), *records)};
 };
 
 TEST_F(ArenaTest, AKeyedBlockLivesUntilItsLastUserLetsGoAndComesBackZeroed) {
     char* block = arena.attach(7, 1000);
     block[999] = 1;
-    EXPECT_NE(arena.attach(7 + 1024, 1000), block);
+    EXPECT_NE(arena.attach(7 + records->by_key.size(), 1000), block);
     EXPECT_EQ(arena.attach(7, 1000), block);
     arena.detach(block);
     EXPECT_EQ(arena.attach(7, 1000)[999], 1);
@@ -134,7 +135,7 @@ TEST_F(ArenaTest, BlocksAreAlignedAndApartUntilItIsFull) {
     std::map<char*, size_t> blocks;
     for (size_t size = 1; char* block = arena.allocate(size); size = 1 + random() % 20000) blocks[block] = size;
     ASSERT_GT(blocks.size(), 30U);
-    const char* end = memory.data() + sizeof arena;
+    const char* end = memory.data() + line_pair;
     for (const auto& [block, size] : blocks) {
         EXPECT_EQ(address_of(block) % line_pair, 0U);
         EXPECT_GE(block, end);
