@@ -10,7 +10,8 @@ SIZES = {f"{count}{unit}": count << shift
          for count in (1 << power for power in range(10)) if 8 <= count << shift <= 4 << 20}
 
 WALL_TIME = "wall_time"  # the one row that the driver measures, and not the program
-UNITS = {WALL_TIME: "ms", "start_time": "ms", "memory": "MiB", "descriptors": "count", "idle_cpu": "%"}
+UNITS = {WALL_TIME: "ms", "start_time": "ms", "memory": "MiB", "descriptors": "count", "idle_cpu": "%",
+         "growth": "ratio"}
 
 
 def sweep_rows(*series: str) -> tuple[str, ...]:
@@ -29,6 +30,8 @@ KERNELS = ("gather", "chase", "count", "search")
 WAYS = ("plain", "forall", "calls", "by_hand")
 UNATTENDED = ("put_after_pause", "end_of_burst", "end_of_stream", "plain_pingpong", "get_from_waiting",
               "get_from_computing", "work_alone", "work_while_serving")
+PASSES = tuple(f"{table}.{which}_pass" for table in ("filled", "untouched") for which in ("first", "later"))
+GROWTH = tuple(f"{objects}.growth" for objects in ("locks", "psyncs", "contexts", "teams"))
 WITHOUT_CONTEXT = ("all.barrier", "all.reduce8", "all.reduce1m", "all.malloc_free")
 
 
@@ -115,6 +118,8 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
               collective_jobs(pe_counts or (2,), tcp=True)),
         Suite("allocator", "The allocator with 100,000 live blocks, 2 PEs",
               (Job("allocator", ("fill", "replace", "drain"), rounds=2, round_ms=10),)),
+        Suite("memory", "Random atomics on a new table, refilling a large block, and ten times the objects, 2 PEs",
+              (Job("large_blocks", (*PASSES, "refill"), heap_mib=768), Job("growth", GROWTH, (OURS,), rounds=1))),
         Suite("programs", "Whole programs on 2 PEs: time per update, per step and per key",
               tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=2, round_ms=20)
                     for prefix, tcp in paths for program in ("random_access", "stencil", "bucket_sort"))),

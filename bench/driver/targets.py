@@ -4,7 +4,7 @@ from typing import Iterator
 
 from .contenders import FLOOR, OURS, PEERS, VARIANTS
 from .results import Cells, Table
-from .suites import SIZES, measured_as, split_size
+from .suites import GROWTH, SIZES, measured_as, split_size
 
 MET, LEVEL, MISSED, UNMEASURED = "met", "level", "MISSED", "not measured"
 
@@ -21,7 +21,7 @@ LEADS: dict[str, dict[str, float]] = {
 }
 NEVER_SLOWER = ("tcp", "transfers", "collectives", "allocator", "programs")
 FORALL_GAINS = {"gather": 100, "chase": 100, "count": 30}  # over the plain loop, over TCP
-CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64}
+CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64, **dict.fromkeys(GROWTH, 3)}
 
 
 @dataclass(frozen=True)
@@ -105,5 +105,8 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
         yield from cliff(table, row)
     if suite in ("irregular", "unattended"):
         yield from against_other_rows(table, row)
+    if row.endswith("first_pass"):
+        later = table.get(row.replace("first", "later"), {})
+        yield at_most("first / later", ratio(cells.get(OURS), later.get(OURS)), 1.3)
     if row in CEILINGS:
         yield at_most("figure", cells.get(OURS), CEILINGS[row])
