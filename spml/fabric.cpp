@@ -80,6 +80,7 @@ void Fabric::start() {
     wait_policy.inline_spins = spins && !wait_policy.timed && !uses_ucx() ? spins_on_memory : 0;
     wait_policy.spins = spins ? (!uses_ucx() ? spins_on_memory : spins_on_network) : 0;
     wait_policy.network = uses_ucx() ? &ucx_path_->workers() : nullptr;
+    if (uses_ucx()) loop_->post([this] { use_spare_cpus(machine_); });
     loop_->start();
 }
 

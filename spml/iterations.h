@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/cpu.h"
 #include "spml/progress/stack_overflow.h"
 #include "spml/task.h"
 
@@ -33,15 +34,12 @@ public:
 
 private:
     // Runs one iteration after another.
-    class Strand final : public Task {
+    class alignas(cache_line) Strand final : public Task {
     public:
-        explicit Strand(Iterations& loop) : loop_(loop) {}
-        Strand(Iterations& loop, size_t stack_size) : Task(stack_size), loop_(loop) {}
+        Strand() = default;
+        explicit Strand(size_t stack_size) : Task(stack_size) {}
         void suspend(const Condition* condition) override;
         using Task::switch_to;
-
-    private:
-        Iterations& loop_;
     };
     struct Waiter {
         Strand* strand;
@@ -87,7 +85,7 @@ private:
     size_t end_ = 0;
     bool any_yielded_ = false;
 
-    Strand caller_{*this};
+    Strand caller_;
     Strand* current_ = &caller_;
     Site outer_call_;
     size_t stack_size_ = 0;

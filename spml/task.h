@@ -73,11 +73,12 @@ private:
     void* registers_ = nullptr;  // null before it first runs
     const Condition* condition_ = nullptr;
     Saved saved_{};
+    Stack stack_;
 
+    // A switch does not touch these.
     Task* resumer_ = nullptr;
     Function function_ = nullptr;
     void* argument_ = nullptr;
-    Stack stack_;
     SanitizerFiber fiber_;
 };
 

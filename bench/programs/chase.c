@@ -34,23 +34,22 @@ static void forall(long n) {
 // In the other two ways a walker goes to the PE of each link, and at last back home.
 typedef struct {
     Place place;
-    uint16_t chain, links_left;
-    int32_t home;
+    uint64_t errand;  // from the top down: the home PE, the chain, the links that are left
 } Walker;
 
-static Walker walker_for(long chain) { return (Walker){start_of(chain), (uint16_t)chain, LINKS, me}; }
-static int next_pe(Walker walker) { return walker.links_left != 0 ? walker.place.pe : walker.home; }
-static Walker moved(Walker walker) {
-    return (Walker){table[walker.place.cell], walker.chain, walker.links_left - 1, walker.home};
-}
+static Walker walker_for(long chain) { return (Walker){start_of(chain), (uint64_t)me << 32 | chain << 8 | LINKS}; }
+static size_t chain_of(Walker walker) { return (uint32_t)walker.errand >> 8; }
+static int has_arrived(Walker walker) { return (uint8_t)walker.errand == 0; }
+static int next_pe(Walker walker) { return has_arrived(walker) ? (int)(walker.errand >> 32) : walker.place.pe; }
+static Walker moved(Walker walker) { return (Walker){table[walker.place.cell], walker.errand - 1}; }
 
 static shmemx_handler_t walk;
 
 static void on_walker(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)from, (void)unused;
     const Walker* walker = data;
-    if (walker->links_left == 0) {
-        ends[walker->chain] = walker->place;
+    if (has_arrived(*walker)) {
+        ends[chain_of(*walker)] = walker->place;
     } else {
         const Walker next = moved(*walker);
         shmemx_call(walk, &next, sizeof next, next_pe(next));
@@ -80,7 +79,7 @@ static void walk_round(long first, long end) {
             const Walker* arrived = items_from(&walkers, pe);
             for (size_t k = 0, count = count_from(&walkers, pe, sizeof *arrived); k < count; k++) {
                 if (link == LINKS) {
-                    ends[arrived[k].chain] = arrived[k].place;
+                    ends[chain_of(arrived[k])] = arrived[k].place;
                 } else {
                     const Walker next = moved(arrived[k]);
                     add_item(&walkers, next_pe(next), &next, sizeof next);

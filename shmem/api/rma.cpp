@@ -62,6 +62,13 @@ template <class T>
     if (!join_batch(ctx, pe, dest, sizeof(T), site, record)) slow_put_value(dest, value, pe, ctx, site);
 }
 
+template <class T>
+[[gnu::noinline]] T batched_get_value(const T* source, int pe, shmem_ctx_t ctx, Site site) {
+    T value{};
+    const auto record = [&](spml::Address address) { return spml::GetRecord{&value, address, sizeof(T)}; };
+    return fetch_in_batch(ctx, pe, source, sizeof(T), site, record) ? value : slow_get_value(source, pe, ctx, site);
+}
+
 template <size_t size, Blocking blocking>
 [[gnu::noinline]] void batched_put(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
     const auto record = [&](spml::Address address) { return spml::PutRecord{address, source, count * size}; };
@@ -72,8 +79,9 @@ template <size_t size, Blocking blocking>
 template <size_t size, Blocking blocking>
 [[gnu::noinline]] void batched_get(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
     const auto record = [&](spml::Address address) { return spml::GetRecord{dest, address, count * size}; };
-    if (blocking == Blocking::no && fits_a_record<size>(dest, count) &&
-        join_batch(ctx, pe, source, count * size, site, record))
+    if (fits_a_record<size>(dest, count) &&
+        (blocking == Blocking::no ? join_batch(ctx, pe, source, count * size, site, record)
+                                  : fetch_in_batch(ctx, pe, source, count * size, site, record)))
         return;
     slow_get<size, blocking>(dest, source, count, pe, ctx, site);
 }
@@ -112,7 +120,7 @@ template <class T, class Ctx>
         acquire_fence();
         return value;
     }
-    return slow_get_value(source, pe, ctx.handle(), site);
+    return batched_get_value(source, pe, ctx.handle(), site);
 }
 
 // In elements, as the user gives it.

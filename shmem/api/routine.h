@@ -80,6 +80,21 @@ template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
     return joined;
 }
 
+// The same for a blocking fetch, in an iteration of shmemx_forall. It returns when the answer is in.
+template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
+[[gnu::always_inline]] inline bool fetch_in_batch(shmem_ctx_t ctx, int pe, const void* local, size_t bytes, Site site,
+                                                  const RecordFor& record_for) {
+    spml::Request* answer = nullptr;
+    const auto awaited = [&](spml::Address address) {
+        return spml::AwaitedRecord<decltype(record_for(address))>{record_for(address), answer};
+    };
+    if (this_thread.task == nullptr || !join_batch<pes>(ctx, pe, local, bytes, site, awaited)) return false;
+    this_thread.call = site;
+    answer->await();
+    this_thread.call.name = nullptr;
+    return true;
+}
+
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
     void* found = nullptr;

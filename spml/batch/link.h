@@ -1,6 +1,7 @@
 // One worker's stream of batches to one PE.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -41,6 +42,10 @@ struct Link {
     size_t reply_size = 0;
     Expected expected;
     BatchBuffer* buffer = nullptr;
+    uint64_t opened_at = 0;
+    // All the tasks that fetch in one batch await the same request. One that looks late may await a later batch too.
+    std::array<Request, 4> answers;
+    uint64_t last_with_answer = 0;
 
     struct Sent {
         size_t weight;
@@ -61,6 +66,15 @@ struct Link {
     bool listed_open = false;
     bool listed_unfinished = false;
 
+    [[gnu::always_inline]] Request& answer_to_open_batch() {
+        Request& answer = answers[sequence % answers.size()];
+        if (last_with_answer != sequence) [[unlikely]] {
+            last_with_answer = sequence;
+            answer.add_part(pe);
+            expected.waiters.push_back(&answer);
+        }
+        return answer;
+    }
     [[gnu::always_inline]] void expect(Fetch fetch) {
         // Field by field: copied whole from the stack, it would stall a wide load.
         Fetch& added = expected.fetches.emplace_back();

@@ -32,7 +32,11 @@ private:
     uint64_t take_word() { return load_bytes<uint64_t>(take(word)); }
 
     char* resolve(Address address, size_t bytes) const {
-        return applies ? space_->segments[address.segment()].base + address.offset() : space_->resolve(address, bytes);
+        if constexpr (applies) return space_->segments[address.segment()].base + address.offset();
+        // The check runs a batch ahead, so the cache misses overlap. Those of atomics would come one after another.
+        char* memory = space_->resolve(address, bytes);
+        __builtin_prefetch(memory, 0, 2);
+        return memory;
     }
     char* reply_room(size_t bytes) {
         replied_ += bytes;
@@ -42,10 +46,11 @@ private:
     [[gnu::always_inline]] bool record(Head head) {
         // With the usual length as a constant, the processor can start on the next record before it has read this one.
         if (head.is(RecordKind::put, word)) return put(head.address(), word);
+        if (head.is(RecordKind::get, word)) return get(head.address(), word);
         if (head.kind() == RecordKind::put) return put(head.address(), head.length());
         if (head.kind() == RecordKind::atomic) return atomic(head);
         switch (head.kind()) {
-            case RecordKind::get: return get(head);
+            case RecordKind::get: return get(head.address(), head.length());
             case RecordKind::put_strided: return strided(head, true);
             case RecordKind::get_strided: return strided(head, false);
             case RecordKind::select: return (space_ = target_.space_of(selected_ = head.address().bits)) != nullptr;
@@ -66,10 +71,10 @@ private:
         return true;
     }
 
-    [[gnu::always_inline]] bool get(Head head) {
-        const char* source = resolve(head.address(), head.length());
-        char* room = reply_room(head.length());
-        if constexpr (applies) copy(room, source, head.length());
+    [[gnu::always_inline]] bool get(Address address, size_t bytes) {
+        const char* source = resolve(address, bytes);
+        char* room = reply_room(bytes);
+        if constexpr (applies) copy(room, source, bytes);
         return applies || source != nullptr;
     }
 

@@ -7,6 +7,7 @@
 #include "common/packing.h"
 #include "spml/memory/copy.h"
 #include "spml/memory/directory.h"
+#include "spml/progress/ticker.h"
 #include "spml/ucx/context.h"
 
 namespace quietus::spml {
@@ -154,6 +155,7 @@ void BatchReceiver::acknowledge(Stream& stream, const MessageHeader& header) {
 
 void BatchReceiver::send(Stream& stream, Reply* reply, const char* data, size_t length) {
     const int asker = std::exchange(reply->header.source, directory().own_pe());
+    if (reply->header.kind != PayloadKind::bulk_put) worker_.ticker().note_answer();
     full_fence();  // the reply promises that the batch's stores are visible to everyone
     worker_.send_message(*reply, asker, stream.reply_to, reply_message_id,
                          bytes_of(reply->header).substr(0, short_header), {data, length},

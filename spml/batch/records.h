@@ -52,6 +52,17 @@ struct AtomicRecord {
     }
 };
 
+// A fetch that a task is going to await.
+template <class Record>
+struct AwaitedRecord : Record {
+    Request*& answer;
+
+    [[gnu::always_inline]] void write(char* record, Link& link) const {
+        Record::write(record, link);
+        answer = &link.answer_to_open_batch();
+    }
+};
+
 inline constexpr size_t strided_head = 3 * word;
 
 inline void write_strided_head(char* record, Head head, size_t stride, size_t count) {

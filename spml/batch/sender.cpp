@@ -56,7 +56,8 @@ BatchSender::BatchSender(UcxWorker& worker, uint8_t worker_number, int job_size,
     : worker_(worker),
       relays_(relays),
       worker_number_(worker_number),
-      link_table_(Mapping::zeroed(job_size * sizeof(void*))) {
+      link_table_(Mapping::zeroed(job_size * sizeof(void*))),
+      pacer_(worker.ticker()) {
     if (!link_table_) fail("out of memory");
     links_ = reinterpret_cast<Link**>(link_table_.data());
     worker.receive_messages(reply_message_id, [this](const ActiveMessage& reply) { receive_reply(reply); });
@@ -84,6 +85,7 @@ Link& BatchSender::make_room(int pe, int target, size_t bytes, MayWait may_wait)
             send_open(link, false);
             // A loop of puts never waits, so this is where it collects replies and serves the others.
             for (int turns = 0; may_wait == MayWait::yes && turns < 8 && worker_.progress(); turns++) continue;
+            pacer_.continue_stream(now() - link.opened_at);
         } else if (may_wait == MayWait::no || window_is_open(link)) {
             open(link);
         } else {
@@ -122,6 +124,8 @@ void BatchSender::open(Link& link) {
     free_buffers_.pop_back();
     link.cursor = link.buffer->records.get();
     link.room = batch_size_;
+    link.opened_at = now();
+    open_count_++;
     link.selected = link.pe;
     if (!link.expected.has_capacity() && !spare_lists_.empty()) {
         link.expected = std::move(spare_lists_.back());
@@ -130,6 +134,11 @@ void BatchSender::open(Link& link) {
     list_unfinished(link);
     if (!std::exchange(link.listed_open, true)) open_.push_back(&link);
     any_open_.store(true, std::memory_order_relaxed);
+}
+
+// The owner of a task sends its batches.
+void BatchSender::begin_burst(Link& link) {
+    if (this_thread.task == nullptr && pacer_.begin_burst(link.opened_at)) send_open(link, false);
 }
 
 // A link is unfinished from here until `retire` finds nothing open and nothing sent.
@@ -157,6 +166,8 @@ void BatchSender::send_open(Link& link, bool wants_reply) {
         static_cast<BatchSender*>(self)->free_buffers_.push_back(static_cast<BatchBuffer*>(&sent));
     };
     buffer.then(recycle, this);
+    open_count_--;
+    pacer_.note_send(now(), false);
 }
 
 void BatchSender::send(Link& link, MessageHeader& header, Request& sent, const void* payload, size_t bytes) {
@@ -248,6 +259,7 @@ void BatchSender::send_packet(int target, std::span<const std::string_view> part
             size -= record.part.size();
         }
     }
+    refuse_appends(target);  // it may have been refusing them before
 }
 
 Link& BatchSender::make_way_for_bulk(int target, MayWait may_wait) {
@@ -307,7 +319,9 @@ void BatchSender::tick() {
     for_each_unfinished([this](Link& link) {
         if (!link.listed_open) ask_for_reply(link);
     });
+    if (open_count_ == 0) return send_open_batches();
     send_open_batches();
+    pacer_.note_send(now(), true);
 }
 
 void BatchSender::receive_reply(const ActiveMessage& reply) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/function_ref.h"
+#include "spml/batch/pacer.h"
 #include "spml/batch/records.h"
 #include "spml/batch/relays.h"
 #include "spml/ucx/worker.h"
@@ -54,9 +55,11 @@ public:
         const int pe = relays_.receiver_for(target);
         const size_t bytes = record.size() + record.reply_size();
         Link* link = try_reserve(pe, target, bytes);
+        const bool begins_burst = link == nullptr && open_count_ == 0;
         if (link == nullptr) link = &take_room(make_room(pe, target, bytes, may_wait), bytes);
         record.write(claim(*link, record.size()), *link);
-        if (done != nullptr && record.reply_size() != 0) complete(*link, link->sequence, done);
+        if (done != nullptr && record.reply_size() != 0) return complete(*link, link->sequence, done);
+        if (begins_burst) begin_burst(*link);
     }
     // Sends at once, and never waits. A message that is not `counted` does not keep the worker from settling.
     void post(int pe, uint64_t tag, std::string text, bool counted);
@@ -115,6 +118,7 @@ private:
     bool window_is_open(const Link& link) const;
     void wait_for_window(Link& link);
     void open(Link& link);
+    void begin_burst(Link& link);
     void send_open(Link& link, bool wants_reply);
     void send_alone(Link& link, const MessageHeader& header, const void* payload, size_t bytes, Request* sent);
     void send(Link& link, MessageHeader& header, Request& sent, const void* payload, size_t bytes);
@@ -132,7 +136,9 @@ private:
     Mapping link_table_;  // indexed by PE; only the pages that are used exist
     Link** links_ = nullptr;
     std::deque<Link> link_storage_;
-    std::vector<Link*> open_;
+    std::vector<Link*> open_;  // some may have left since
+    size_t open_count_ = 0;
+    Pacer pacer_;
     std::vector<Link*> unfinished_;
     std::atomic<bool> any_open_{false};
     std::atomic<size_t> unfinished_count_{0};

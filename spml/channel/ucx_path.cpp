@@ -51,7 +51,6 @@ void UcxPath::watch(EventLoop& loop, int pe, double timeout) {
 }
 
 void UcxPath::destroy() {
-    ticker_.is_ticking = true;  // so that nobody pulls the trigger again
     heartbeat_.reset();
     progress_.reset();
     mailbox_.announce(0, nullptr);

@@ -82,6 +82,7 @@ void WorkerPool::stand_in_for_tick() {
 
 bool WorkerPool::poll() {
     polls_.store(polls() + 1, std::memory_order_relaxed);
+    resources_.ticker.note_poll();
     if (polls() % polls_between_clock_reads == 0 && resources_.ticker.wants_stand_in()) stand_in_for_tick();
     const bool ending = gate_is_closed();
     bool progressed = false;

@@ -71,7 +71,7 @@ void Iterations::run_remaining() noexcept {
 }
 
 void Iterations::Strand::suspend(const Condition* condition) {
-    Iterations& loop = loop_;
+    Iterations& loop = *running_;
     if (this_thread.closes_gate) [[unlikely]] {  // this iteration is ending the job
         this_thread.task = nullptr;
         if (condition != nullptr) wait(condition->done, condition->explain);
@@ -124,7 +124,7 @@ Iterations::Strand* Iterations::idle_strand() {
         return strand;
     }
     if (strands_.size() >= most_strands_) return nullptr;
-    auto strand = std::make_unique<Strand>(*this, stack_size_);
+    auto strand = std::make_unique<Strand>(stack_size_);
     if (!strand->has_stack()) {
         most_strands_ = strands_.size();
         return nullptr;

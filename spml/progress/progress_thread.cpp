@@ -1,5 +1,7 @@
 #include "spml/progress/progress_thread.h"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -14,35 +16,29 @@ constexpr uint64_t tick = Ticker::tick;
 constexpr uint64_t polls_of_a_waiting_program = 16;
 constexpr int most_turns = 256;
 constexpr uint64_t slowest_tick = 20 * millisecond;
+constexpr uint64_t lingering_time = 50 * microsecond;
+constexpr unsigned answers_worth_lingering = 2;
+constexpr unsigned most_skipped_chances = 127;
 
 }  // namespace
 
 ProgressThread::ProgressThread(EventLoop& loop, Ticker& ticker, ServedWorkers& workers)
-    : loop_(loop),
-      ticker_(ticker),
-      workers_(workers),
-      timer_(loop, ticker.descriptor(), Event::When::readable,
-             [this] {
-                 if (ticker_.take_expiry()) serve(true);
-             }),
-      starter_(loop, [this] {
-          if (!std::exchange(timer_is_set_, true)) ticker_.fire_after(tick);
+    : loop_(loop), ticker_(ticker), workers_(workers), timer_(loop, ticker.descriptor(), Event::When::readable, [this] {
+          if (ticker_.take_expiry()) serve(true);
       }) {
     timer_.enable();
-    ticker.starter = &starter_;
     ticker.note_unfinished_work();
 }
 
 void ProgressThread::serve(bool is_tick) {
     const bool attended = workers_.polls() - polls_seen_ >= polls_of_a_waiting_program;
     if (is_tick || attended) polls_seen_ = workers_.polls();
-    if (is_tick) timer_is_set_ = false;
+    const bool is_hurried = is_tick && ticker_.take_hurry();
+    if (!is_tick && !attended) linger(workers_.at(0));
 
-    // Cleared before the workers are looked at: whoever adds work after that starts the timer again.
-    if (!timer_is_set_ && !attended) ticker_.is_ticking = false;
     const uint64_t start = now();
     bool at_rest = true;
-    hurried_ = false;
+    hurried_ = met_a_lock_ = false;
     bool can_sleep = !attended;
     for (size_t index = 0; index < workers_.size(); index++) {
         can_sleep &= serve_worker(workers_.at(index), is_tick, attended);
@@ -50,19 +46,43 @@ void ProgressThread::serve(bool is_tick) {
     }
     watch_descriptors(can_sleep);
     if (is_tick) ticker_.allow_stand_in(attended);
+    // Whoever adds work to a worker after it was looked at sets the timer.
     if (can_sleep && at_rest) return;
-    ticker_.is_ticking = true;
-    if (hurried_) {
-        ticker_.fire_after(tick / 10);
-    } else if (!timer_is_set_) {
-        const uint64_t spaced = is_tick ? (now() - start) * Ticker::most_ticking_share : tick;
-        ticker_.fire_after(std::clamp(spaced, tick, slowest_tick));
+    const uint64_t spaced = is_tick ? (now() - start) * Ticker::most_ticking_share : 0;
+    if (is_hurried && met_a_lock_ && !attended) {
+        ticker_.hurry(tick / 10);
+    } else if (hurried_ || spaced <= tick) {
+        ticker_.fire_within(hurried_ ? tick / 10 : tick);
+    } else {
+        ticker_.fire_after(std::min(spaced, slowest_tick));
     }
-    timer_is_set_ = true;
+}
+
+// A PE that has had an answer often asks again at once. Waking for each question would take several round trips, since
+// the scheduler does not let this thread displace a computing program again and again.
+void ProgressThread::linger(ServedWorker& worker) {
+    const auto has_answered = [&] {
+        const uint64_t answers = ticker_.answers();
+        const std::unique_lock guard(worker, std::try_to_lock);
+        if (guard && worker.progress()) wake_sleepers();
+        return ticker_.answers() != answers;
+    };
+    if (!has_answered() || chances_skipped_++ < chances_to_skip_) return;
+    const uint64_t polls = workers_.polls();
+    const uint64_t start = now();
+    unsigned answers = 0;
+    for (uint64_t time = start, answered_at = start;
+         time - answered_at < lingering_time && time - start < tick && workers_.polls() == polls; time = now()) {
+        if (has_answered()) answered_at = now(), answers++;
+    }
+    chances_skipped_ = 0;
+    chances_to_skip_ =
+        answers >= answers_worth_lingering ? 0 : std::min(2 * chances_to_skip_ + 1, most_skipped_chances);
 }
 
 bool ProgressThread::serve_worker(ServedWorker& worker, bool is_tick, bool attended) {
     const std::unique_lock guard(worker, std::try_to_lock);
+    met_a_lock_ |= !guard;
     if (!guard) return false;
     if (is_tick) worker.tick();
     bool progressed = false;
@@ -91,6 +111,18 @@ void ProgressThread::watch_descriptors(bool on) {
     }
     while (on && watched_ < descriptors_.size()) descriptors_[watched_++]->enable();
     while (!on && watched_ > 0) descriptors_[--watched_]->disable();
+}
+
+void use_spare_cpus(const Machine& machine) {
+    cpu_set_t cpus;
+    if (sched_getaffinity(getppid(), sizeof cpus, &cpus) != 0) return;
+    for (const Member& member : machine.members()) {
+        cpu_set_t taken;
+        CPU_AND(&taken, &cpus, &member.cpus);
+        CPU_XOR(&cpus, &cpus, &taken);
+    }
+    CPU_OR(&cpus, &cpus, &machine.members()[machine.own_index()].cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 }  // namespace quietus::spml

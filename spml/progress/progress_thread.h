@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/event_loop.h"
+#include "spml/memory/machine.h"
 #include "spml/progress/ticker.h"
 
 namespace quietus::spml {
@@ -48,18 +49,24 @@ private:
     void serve(bool is_tick);
     // Returns whether the worker needs no more attention until its descriptor is ready.
     bool serve_worker(ServedWorker& worker, bool is_tick, bool attended);
+    void linger(ServedWorker& worker);
     void watch_descriptors(bool on);
 
     EventLoop& loop_;
     Ticker& ticker_;
     ServedWorkers& workers_;
     Event timer_;
-    Trigger starter_;
     std::vector<std::unique_ptr<Event>> descriptors_;
     size_t watched_ = 0;
-    bool timer_is_set_ = false;
     bool hurried_ = false;
+    bool met_a_lock_ = false;
     uint64_t polls_seen_ = 0;
+    // After lingering in vain, it lets more and more chances pass.
+    unsigned chances_to_skip_ = 0;
+    unsigned chances_skipped_ = 0;
 };
+
+// Lets the calling thread also run on those of the launcher's CPUs that no member is bound to.
+void use_spare_cpus(const Machine& machine);
 
 }  // namespace quietus::spml

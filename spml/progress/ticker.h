@@ -5,13 +5,13 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
 
 #include "common/clock.h"
 #include "common/descriptor.h"
-#include "common/event_loop.h"
 #include "common/failure.h"
 #include "spml/memory/direct.h"
 
@@ -32,18 +32,40 @@ public:
     // Called under the lock of the worker that has the work.
     void note_unfinished_work() {
         if (direct_path.is_only_path.load(std::memory_order_relaxed)) direct_path.is_only_path = false;
-        if (!is_ticking.load(std::memory_order_relaxed) && !is_ticking.exchange(true)) starter->pull();
+        if (!is_set()) fire_after(tick);
     }
 
-    void fire_after(uint64_t delay) const {
-        const itimerspec time{{}, to_timespec(delay)};
-        timerfd_settime(fd_.get(), 0, &time, nullptr);
+    // The timer runs only while some worker has unfinished work, or the program is polling.
+    bool is_set() const { return due_.load(std::memory_order_relaxed) != 0; }
+    void fire_within(uint64_t delay) {
+        if (!is_set() || due_ > now() + delay) fire_after(delay);
+    }
+    void fire_after(uint64_t delay) {
+        latest_ = now() + delay;
+        fire_at(latest_);
     }
     // False if it was put off in the meantime.
-    bool take_expiry() const {
+    bool take_expiry() {
         uint64_t count = 0;
-        return read(fd_.get(), &count, sizeof count) > 0;
+        if (read(fd_.get(), &count, sizeof count) <= 0) return false;
+        due_ = 0;
+        return true;
     }
+
+    // For a batch that the program is not expected to send. It may put off an earlier hurry, but not the tick.
+    void hurry(uint64_t delay) {
+        is_hurried_.store(true, std::memory_order_relaxed);
+        const uint64_t time = now();
+        if (!is_set()) latest_ = time + tick;
+        if (const uint64_t due = std::min(time + delay, latest_.load()); due != due_) fire_at(due);
+    }
+    bool take_hurry() { return is_hurried_.exchange(false, std::memory_order_relaxed); }
+
+    void note_poll() { program_has_polled_.store(true, std::memory_order_relaxed); }
+    bool take_program_has_polled() { return program_has_polled_.exchange(false, std::memory_order_relaxed); }
+    // Replies that another PE is likely to be waiting for. They are counted under the first worker's lock.
+    void note_answer() { answers_.store(answers() + 1, std::memory_order_relaxed); }
+    uint64_t answers() const { return answers_.load(std::memory_order_relaxed); }
 
     void allow_stand_in(bool allowed) { stand_in_at_ = allowed ? now() + tick * 3 / 4 : UINT64_MAX; }
     bool wants_stand_in() const { return now() >= stand_in_at_.load(std::memory_order_relaxed); }
@@ -52,12 +74,19 @@ public:
         allow_stand_in(true);
     }
 
-    // The progress thread keeps the timer running only while some worker has unfinished work.
-    std::atomic<bool> is_ticking{false};
-    const Trigger* starter = nullptr;
-
 private:
+    void fire_at(uint64_t due) {
+        due_ = due;
+        const itimerspec time{{}, to_timespec(due)};
+        timerfd_settime(fd_.get(), TFD_TIMER_ABSTIME, &time, nullptr);
+    }
+
     Descriptor fd_;
+    std::atomic<uint64_t> due_{0};  // 0 while the timer is not set
+    std::atomic<uint64_t> latest_{0};
+    std::atomic<bool> is_hurried_{false};
+    std::atomic<bool> program_has_polled_{false};
+    std::atomic<uint64_t> answers_{0};
     std::atomic<uint64_t> stand_in_at_{UINT64_MAX};
 };
 

@@ -100,6 +100,15 @@ def test_the_trace_and_the_profile_show_both(path, tmp_path):
     assert {name: len(re.findall(rf"\b{name}\b", trace)) for name in expected} == expected
 
 
+def test_the_progress_thread_may_use_the_cpus_that_no_pe_has():
+    passes(program("spare_cpus.c"), pes=2, path="tcp", limit=20)
+
+
+def test_a_program_that_stays_outside_the_library_is_served():
+    result = passes(build(ROOT / "bench/programs/unattended.c"), "plain", "get", pes=2, path="tcp")
+    assert result.out.split()[::2] == ["plain_pingpong", "get_from_waiting", "get_from_computing"]
+
+
 @pytest.mark.parametrize("kernel", ["gather", "chase", "count", "search"])
 @pytest.mark.parametrize("path, pes", [
     pytest.param(path, pes, marks=[] if (path, pes) in [("direct", 5), ("tcp", 5)] else [pytest.mark.slow])

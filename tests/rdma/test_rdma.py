@@ -129,3 +129,19 @@ def link(guest):
 def test_cut_link(guest, link, case, env, wrapper):
     """A PE in a network namespace of its own has the device, but no IP."""
     assert_one_sentence(guest.run(verbs(), case, env={"SHMEM_PEER_TIMEOUT": 6, **env}, wrapper=wrapper), "lost")
+
+
+@pytest.mark.parametrize("source, scenario", [
+    ("forall.c", "every_iteration_runs_once"), ("calls.c", "drains_keep_rounds_apart"),
+    pytest.param("forall.c", "quiet", marks=SLOW), pytest.param("forall.c", "locks", marks=SLOW),
+    pytest.param("calls.c", "handlers_call_again", marks=SLOW)])
+def test_irregular_extensions(guest, source, scenario):
+    result = guest.run(build(TESTS / "irregular" / source), scenario)
+    assert (result.status, result.err) == (0, ""), result
+
+
+@SLOW
+@pytest.mark.parametrize("kernel", ["gather", "chase", "count", "search"])
+def test_irregular_kernels(guest, kernel):
+    result = guest.run(build(ROOT / f"bench/programs/{kernel}.c"), pes_each=4, env={"BENCH_ROUND_MS": 1})
+    assert (result.status, len(result.out.splitlines()), result.err) == (0, 4, ""), result

@@ -14,8 +14,9 @@ extern "C" {
 #endif
 
 /*
- * Lets the caller run the loop itself, on its own stack. It returns the number of the next iteration, which the library
- * also advances while one of the caller's is blocked. Null means that the routine must be called instead.
+ * Lets the caller run the loop itself, on its own stack. It returns the number of the next iteration. Once the library
+ * has advanced that too, because an iteration blocked, the caller leaves the rest to it. Null means that the routine
+ * must be called instead.
  */
 QUIETUS_API size_t* quietus_forall_begin(size_t n, void (*body)(size_t i, void* arg), void* arg);
 QUIETUS_API void quietus_forall_end(void);
@@ -35,7 +36,7 @@ QUIETUS_ONLY_INLINED void shmemx_forall(size_t n, void (*body)(size_t i, void* a
 #ifdef __cpp_exceptions
     try {
 #endif
-        while ((i_ = *next_) < n) *next_ = i_ + 1, body(i_, arg);
+        for (i_ = 0; i_ < n && *next_ == i_; i_++) *next_ = i_ + 1, body(i_, arg);
 #ifdef __cpp_exceptions
     } catch (...) {
         __builtin_abort();
@@ -46,9 +47,13 @@ QUIETUS_ONLY_INLINED void shmemx_forall(size_t n, void (*body)(size_t i, void* a
 
 QUIETUS_ONLY_INLINED void shmemx_call(shmemx_handler_t handler, const void* data, size_t bytes, int pe) {
     void (*routine_)(shmemx_handler_t, const void*, size_t, int) = shmemx_call;
+    uint64_t copy_[4];
     __asm__("" : "+r"(routine_));
-    if (QUIETUS_RARELY(routine_ != pshmemx_call || !quietus_join_calls(&quietus_outboxes, handler, data, bytes, pe)))
-        routine_(handler, data, bytes, pe);
+    if (!QUIETUS_RARELY(routine_ != pshmemx_call || !quietus_join_calls(&quietus_outboxes, handler, data, bytes, pe)))
+        return;
+    /* The library gets a copy, so that the caller's own value may stay in registers. */
+    if (QUIETUS_IS_FEW_WORDS(bytes) && bytes != 0 && data) quietus_copy_call(copy_, data, bytes), data = copy_;
+    routine_(handler, data, bytes, pe);
 }
 
 #endif

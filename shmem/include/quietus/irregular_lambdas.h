@@ -16,7 +16,7 @@ __attribute__((__flatten__)) void shmemx_forall(size_t n, Body body) {
     void (*routine)(size_t, void (*)(size_t, void*), void*) = shmemx_forall;
     __asm__("" : "+r"(routine));
     if (size_t* next = routine == pshmemx_forall ? quietus_forall_begin(n, quietus_iteration<Body>, &body) : nullptr) {
-        for (size_t i = 0; (i = *next) < n;) *next = i + 1, quietus_iteration<Body>(i, &body);
+        for (size_t i = 0; i < n && *next == i; i++) *next = i + 1, quietus_iteration<Body>(i, &body);
         return quietus_forall_end();
     }
     routine(n, quietus_iteration<Body>, &body);

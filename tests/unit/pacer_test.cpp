@@ -1,0 +1,49 @@
+#include "spml/batch/pacer.h"
+
+#include <gtest/gtest.h>
+
+namespace quietus::spml {
+namespace {
+
+class PacerTest : public testing::Test {
+protected:
+    enum class Leaves { at_once, soon, with_the_tick };
+
+    // A burst begins so long after a batch has left.
+    Leaves burst_after(uint64_t silence, bool sent_by_tick = false) {
+        pacer_.note_send(second, sent_by_tick);
+        if (pacer_.begin_burst(second + silence)) return Leaves::at_once;
+        return ticker.take_hurry() ? Leaves::soon : Leaves::with_the_tick;
+    }
+    void wait_after_each_of_many_bursts() {
+        for (int burst = 0; burst < 100; burst++) ticker.note_poll(), burst_after(30 * microsecond);
+    }
+
+    Ticker ticker;
+
+private:
+    Pacer pacer_{ticker};
+};
+
+TEST_F(PacerTest, TheFirstOperationLeavesAtOnceAndTheNextSoon) {
+    EXPECT_EQ(burst_after(100 * microsecond), Leaves::at_once);
+    EXPECT_EQ(burst_after(microsecond), Leaves::soon);
+    EXPECT_TRUE(ticker.is_set());
+}
+
+TEST_F(PacerTest, AProgramThatWaitsIsNotHurriedUntilItPausesOrStopsWaiting) {
+    wait_after_each_of_many_bursts();
+    EXPECT_EQ(burst_after(100 * microsecond), Leaves::with_the_tick);
+    EXPECT_EQ(burst_after(5 * millisecond), Leaves::at_once);
+    wait_after_each_of_many_bursts();
+    EXPECT_EQ(burst_after(100 * microsecond, true), Leaves::at_once);
+    EXPECT_EQ(burst_after(microsecond), Leaves::soon);
+}
+
+TEST_F(PacerTest, AStreamIsCutOnlyAFewTimes) {
+    for (int cut = 0; cut < 8; cut++) burst_after(microsecond, true);
+    EXPECT_EQ(burst_after(microsecond, true), Leaves::with_the_tick);
+}
+
+}  // namespace
+}  // namespace quietus::spml
