@@ -9,4 +9,7 @@ namespace quietus {
 int control_channel();
 void tell_oshrun(std::string_view packet);
 
+// How long PE 0 may take to write the profile of a job that has timed out.
+inline constexpr double seconds_to_write_profile = 30;
+
 }  // namespace quietus

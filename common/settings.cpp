@@ -88,14 +88,24 @@ constexpr Field trace_field{
     },
     [](const Settings& settings) { return settings.trace.empty() ? "off" : printable(settings.trace); }};
 
-constexpr Field profile_field{
-    "a file name such as run.html, on (which means quietus-profile.html) or off",
-    [](std::string_view text, Settings& settings) {
-        if (const std::optional<bool> on = parse_switch(text)) text = *on ? "quietus-profile.html" : "";
-        settings.profile = text;
-        return true;
-    },
-    [](const Settings& settings) { return settings.profile.empty() ? "off" : printable(settings.profile); }};
+// "on" stands for `usual_name`.
+template <std::string Settings::*member, const std::string_view& usual_name>
+constexpr Field file_field(std::string_view forms) {
+    return {forms,
+            [](std::string_view text, Settings& settings) {
+                if (const std::optional<bool> on = parse_switch(text)) text = *on ? usual_name : "";
+                settings.*member = text;
+                return true;
+            },
+            [](const Settings& settings) { return (settings.*member).empty() ? "off" : printable(settings.*member); }};
+}
+
+constexpr std::string_view usual_profile = "quietus-profile.html";
+constexpr std::string_view usual_timeline = "quietus-timeline.json";
+constexpr Field profile_field = file_field<&Settings::profile, usual_profile>(
+    "a file name such as run.html, on (which means quietus-profile.html) or off");
+constexpr Field timeline_field = file_field<&Settings::timeline, usual_timeline>(
+    "a file name such as timeline.json, on (which means quietus-timeline.json) or off");
 
 struct Setting {
     std::string_view name;
@@ -144,7 +154,10 @@ constexpr std::array table{
             "Write a line for each call: with on to standard error, with a prefix to the files PREFIX.0, PREFIX.1 "
             "and so on."},
     Setting{"SHMEM_PROFILE", "", profile_field,
-            "At finalize, write a page that shows where the time went, and beside it the same data as JSON."},
+            "At finalize or a timeout, write a page that shows where the time went, and beside it the same data as "
+            "JSON."},
+    Setting{"SHMEM_TIMELINE", "", timeline_field,
+            "At finalize or a timeout, write every PE's calls and regions in the Trace Event format, for Perfetto."},
 };
 
 std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }

@@ -31,6 +31,7 @@ struct Settings {
     double timeout = 0;
     std::string trace;  // empty, "on" for standard error, or the prefix of the files
     std::string profile;
+    std::string timeline;
 };
 
 struct SettingsResult {

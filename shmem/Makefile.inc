@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	shmem/api/irregular.cpp \
 	shmem/api/memory.cpp \
 	shmem/api/ordering.cpp \
+	shmem/api/profiling.cpp \
 	shmem/api/reductions.cpp \
 	shmem/api/requests.cpp \
 	shmem/api/rma.cpp \

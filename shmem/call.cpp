@@ -1,6 +1,5 @@
 #include "shmem/call.h"
 
-#include "common/clock.h"
 #include "common/failure.h"
 #include "common/gate.h"
 #include "shmem/observe/profile.h"
@@ -18,7 +17,7 @@ void update_ordinary(Phase next) {
 
 // Returns whether the call goes ahead.
 bool admit(Phase now, Call::Kind kind) {
-    if (now == Phase::running || kind == Call::any_time) return true;
+    if (now == Phase::running || kind == Call::any_time || kind == Call::annotation) return true;
     switch (now) {
         case Phase::before_init:
         case Phase::starting: fail("called before init; call shmem_init or start_pes first");
@@ -50,22 +49,18 @@ void observe_calls(bool traced, bool profiled) {
 
 void Call::begin_unusual(Kind kind, int target, size_t bytes, const void* address) {
     const Phase at_entry = phase();
-    if (at_entry != Phase::starting && calls_are_traced) trace::write({this_thread.call.name, target, bytes, address});
+    const CallRecord call{this_thread.call.name, target, bytes, address, this_thread.call.caller, kind == query};
+    if (at_entry != Phase::starting && calls_are_traced) trace::write(call);
     if (!admit(at_entry, kind)) {
         state_ = State::void_call;
-    } else if (at_entry == Phase::running && calls_are_profiled) {
+    } else if (at_entry == Phase::running && calls_are_profiled && kind != annotation && profile::begin_call(call)) {
         state_ = State::profiled;
-        target_ = target;
-        bytes_ = bytes;
-        waited_before_ = this_thread.waited_ns;
-        start_ = now();
     }
 }
 
 void Call::record() {
     state_ = State::plain;
-    profile::record({this_thread.call.name, target_, bytes_, nullptr}, now() - start_,
-                    this_thread.waited_ns - waited_before_);
+    profile::end_call();
 }
 
 }  // namespace quietus

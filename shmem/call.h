@@ -21,6 +21,7 @@ public:
         synchronizes,  // does nothing after the exit handler
         releases,      // does nothing after that or after shmem_finalize
         any_time,
+        annotation,  // at any time, too; it steers the profile and is not counted in it
     };
 
     [[gnu::always_inline]] explicit Call(Site site, Kind kind = operation, int target = -1, size_t bytes = 0,
@@ -59,11 +60,6 @@ private:
 
     const char* outer_;
     State state_ = State::plain;
-    // Set only when profiled.
-    int target_;
-    size_t bytes_;
-    uint64_t start_;
-    uint64_t waited_before_;
 };
 
 }  // namespace quietus

@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "shmem/call.h"
+#include "shmem/observe/own_profile.h"
 #include "spml/remote_calls.h"
 
 namespace quietus {
@@ -13,7 +14,8 @@ uint32_t traits_of(const Settings& settings, int thread_level) {
     return (thread_level == SHMEM_THREAD_MULTIPLE ? spml::wants_threads : 0U) |
            (settings.check ? spml::wants_check : 0U) |
            (settings.check || MemoryCheckers::are_present() ? spml::wants_gaps : 0U) |
-           (settings.profile.empty() ? 0U : spml::wants_profile);
+           (settings.profile.empty() ? 0U : spml::wants_profile) |
+           (settings.timeline.empty() ? 0U : spml::wants_timeline);
 }
 
 Group& require_room(Group& group) {
@@ -53,8 +55,7 @@ Group& Runtime::add_predefined_teams() {
 }
 
 spml::Context& Runtime::add_default_context() {
-    const bool watches_calls =
-        settings.check || !settings.trace.empty() || fabric.directory().job_has(spml::wants_profile);
+    const bool watches_calls = settings.check || !settings.trace.empty() || is_profiled(fabric);
     if (!watches_calls) fabric.open_direct_path();
     contexts.add(
         std::make_unique<Context>(fabric, spml::Context::Kind::default_context, SHMEM_TEAM_WORLD, world.members(), 0),

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "common/clock.h"
 #include "common/control_channel.h"
 #include "common/failure.h"
 #include "common/resources.h"
@@ -124,6 +125,17 @@ void close_direct_path() {
 
 PathDescription Fabric::description() const {
     return uses_ucx() ? channels_.describe(ucx_path_->device()) : PathDescription{"no need for UCX", "", "CPUs"};
+}
+
+std::string Fabric::devices_in_use() {
+    if (!uses_ucx()) return {};
+    std::string devices = ucx_path_->device().devices;
+    for (const std::unique_ptr<Worker>& worker : ucx_path_->workers().all()) {
+        if (!sleep_until([&] { return worker->try_lock(); }, 100 * millisecond)) continue;
+        worker->ucx->list_devices(devices);
+        worker->unlock();
+    }
+    return devices;
 }
 
 void Fabric::register_heap(size_t offset, size_t bytes) {

@@ -52,6 +52,8 @@ public:
         return atomics_use_ucx() || (memory_.shares(heap_segment) && !memory_.shares_everything());
     }
     PathDescription description() const;
+    // Such as "tcp/eth0": what the connections that this PE has made so far go through.
+    std::string devices_in_use();
 
     // Every PE makes the same sequence of these calls. The first is for a new block, which may be registered together
     // with up to 32 MiB on either side. The second returns the part of a free range whose pages may be given back.

@@ -10,7 +10,8 @@ PROGRAMS = Path(__file__).resolve().parent.parent / "programs"
 OURS = "quietus"
 FLOOR = "floor"
 PEERS = ("openmpi", "openmpi5")
-VARIANTS = ("threads", "context", "static")
+BUILDS = ("threads", "context", "static")
+VARIANTS = (*BUILDS, "timeline")
 NAMES = (OURS, *PEERS, FLOOR, *VARIANTS)
 
 LOOPBACK = {"UCX_NET_DEVICES": "lo"}
@@ -85,7 +86,8 @@ def quietus_builds(prefix: Path) -> list[Contender]:
     return [plain,
             variant("threads", "Threads", "-include", str(PROGRAMS / "with_threads.h")),
             variant("context", "Context", "-include", str(PROGRAMS / "with_context.h")),
-            variant("static", "Static", "-static")]
+            variant("static", "Static", "-static"),
+            replace(plain, name="timeline", label="Timeline", environment={"SHMEM_TIMELINE": os.devnull})]
 
 
 def open_mpi(name: str, prefix: Path) -> Contender | None:

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Iterable
 
-from .contenders import FLOOR, OURS, PEERS, VARIANTS, cores
+from .contenders import BUILDS, FLOOR, OURS, PEERS, cores
 
 SIZES = {f"{count}{unit}": count << shift
          for unit, shift in (("B", 0), ("KiB", 10), ("MiB", 20))
@@ -25,6 +25,7 @@ ALL = tuple(f"all.{row}" for row in "histogram lock barrier reduce8 reduce1m mal
 YARDSTICK = HEAP + GLOBAL + ALL
 TRANSFERS = sweep_rows("put_latency", "get_latency", "put_stream", "get_stream")
 COLLECTIVES = sweep_rows("broadcast", "reduce", "fcollect", "alltoall")
+TIMELINE_DIRECT = tuple(f"get_latency.{size}" for size in ("8B", "32KiB", "64KiB"))
 FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
 KERNELS = ("gather", "chase", "count", "search")
 WAYS = ("plain", "forall", "calls", "by_hand")
@@ -102,7 +103,10 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("host", "The yardstick, 2 PEs on one host",
               (Job("yardstick", YARDSTICK, with_floor, rounds=5, round_ms=10),)),
         Suite("variants", "The yardstick under SHMEM_THREAD_MULTIPLE, on a user context and linked statically",
-              (Job("yardstick", YARDSTICK, (OURS, *VARIANTS), rounds=5),)),
+              (Job("yardstick", YARDSTICK, (OURS, *BUILDS), rounds=5),)),
+        Suite("timeline", "The cost of the timeline, 2 PEs",
+              tuple(Job("transfers", rows, (OURS, "timeline"), tcp=tcp, prefix=prefix, rounds=5)
+                    for (prefix, tcp), rows in zip(paths, (TIMELINE_DIRECT, ("get_latency.8B",))))),
         Suite("oversubscribed", f"{crowd} PEs on {cores()} cores",
               (Job("yardstick", ("all.lock", "all.barrier", "all.reduce8"), pes=crowd, round_ms=20),)),
         Suite("tcp", "The yardstick, 2 PEs over TCP", (Job("yardstick", HEAP + ALL, tcp=True, round_ms=10),)),

@@ -2,13 +2,14 @@
 from dataclasses import dataclass
 from typing import Iterator
 
-from .contenders import FLOOR, OURS, PEERS, VARIANTS
+from .contenders import BUILDS, FLOOR, OURS, PEERS
 from .results import Cells, Table
 from .suites import GROWTH, SIZES, measured_as, split_size
 
 MET, LEVEL, MISSED, UNMEASURED = "met", "level", "MISSED", "not measured"
 
 NOISE = 1.1  # two libraries that do the same work differ by this much from run to run
+MICROSECOND = 1000
 CLIFF = 3  # twice the size may take this many times as long
 SAG = 1.5  # or be this many times quicker, before the smaller size is plainly on the wrong algorithm
 
@@ -99,8 +100,10 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     if suite == "host" and measured_as(row, FLOOR):
         yield at_most("over floor", over_floor(cells), 1.1 if row.endswith(("put1m", "get1m")) else 1.5)
     if suite == "variants":
-        for name in (name for name in VARIANTS if measured_as(row, name)):
+        for name in (name for name in BUILDS if measured_as(row, name)):
             yield at_most(f"{name} / plain", ratio(cells.get(name), cells.get(OURS)), 1.2)
+    if suite == "timeline" and cells.get(OURS, 0) >= MICROSECOND / NOISE:
+        yield at_most("timeline / plain", ratio(cells.get("timeline"), cells.get(OURS)), 1.1)
     if suite in ("transfers", "collectives"):
         yield from cliff(table, row)
     if suite in ("irregular", "unattended"):

@@ -136,10 +136,9 @@ ROUTINE(void, shmem_info_get_name, char* name) {
 
 ROUTINE(double, shmemx_wtime, void) { return static_cast<double>(now()) / static_cast<double>(second); }
 
-// The specification leaves this one to profilers, and caches have long been coherent.
+// Caches have long been coherent.
 #define NOTHING_TO_DO(NAME, ...) \
     ROUTINE(void, NAME, __VA_ARGS__) { const Call call(HERE, Call::any_time); }
-NOTHING_TO_DO(shmem_pcontrol, int, ...)
 NOTHING_TO_DO(shmem_clear_cache_inv, void)
 NOTHING_TO_DO(shmem_set_cache_inv, void)
 NOTHING_TO_DO(shmem_udcflush, void)

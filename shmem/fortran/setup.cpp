@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <string>
 
 #include "shmem/fortran/entry.h"
 
@@ -14,6 +15,11 @@ void copy_vendor_name(char* name, size_t length) {
     pshmem_info_get_name(vendor.data());
     std::fill_n(name, length, ' ');
     std::copy_n(vendor.data(), std::min(length, std::strlen(vendor.data())), name);
+}
+
+std::string without_padding(const char* text, size_t length) {
+    const std::string_view padded(text, length);
+    return std::string(padded.substr(0, padded.find_last_not_of(' ') + 1));
 }
 
 }  // namespace
@@ -35,6 +41,12 @@ FORTRAN_ENTRY(void*, shmem_ptr, (const void* dest, Integer pe), return pshmem_pt
 
 FORTRAN_ENTRY(void, shmem_info_get_version, (int* major, int* minor), pshmem_info_get_version(major, minor))
 FORTRAN_ENTRY(void, shmem_info_get_name, (char* name, size_t length), copy_vendor_name(name, length))
+
+FORTRAN_ENTRY(void, shmem_pcontrol, (Integer level), pshmem_pcontrol(level))
+FORTRAN_ENTRY(void, shmemx_region_begin, (const char* name, size_t length),
+              pshmemx_region_begin(without_padding(name, length).c_str()))
+FORTRAN_ENTRY(void, shmemx_region_end, (const char* name, size_t length),
+              pshmemx_region_end(without_padding(name, length).c_str()))
 
 // Caches are coherent on every machine that UCX runs on, so the specification lets these do nothing.
 FORTRAN_ENTRY(void, shmem_clear_cache_inv, (), return )

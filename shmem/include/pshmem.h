@@ -24,6 +24,8 @@ extern "C" {
 #endif
 
 QUIETUS_API double pshmemx_wtime(void);
+QUIETUS_API void pshmemx_region_begin(const char* name);
+QUIETUS_API void pshmemx_region_end(const char* name);
 
 #ifdef __cplusplus
 }

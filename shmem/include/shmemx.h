@@ -31,6 +31,10 @@ extern "C" {
 /* Seconds since some moment in the past, on a clock that never steps back. */
 QUIETUS_API double shmemx_wtime(void);
 
+/* Name a part of this thread's work in the profile and the timeline. The end takes the same name as the beginning. */
+QUIETUS_API void shmemx_region_begin(const char* name);
+QUIETUS_API void shmemx_region_end(const char* name);
+
 /* Programs written for Sandia OpenSHMEM define their own unless they see this. */
 #ifndef HAVE_SHMEMX_WTIME
 #define HAVE_SHMEMX_WTIME 1

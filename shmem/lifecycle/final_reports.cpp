@@ -3,7 +3,8 @@
 #include "common/message.h"
 #include "common/packing.h"
 #include "shmem/collectives/algorithms.h"
-#include "shmem/observe/profile.h"
+#include "shmem/observe/own_profile.h"
+#include "shmem/observe/profile_report.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/watch/variable_names.h"
 
@@ -78,16 +79,14 @@ void report_leftovers(Runtime& job) {
 }
 
 void write_profile(Runtime& job) {
-    const std::vector<std::string> snapshots = gather_strings(job.farewell, profile::snapshot());
-    if (job.fabric.own_pe() != 0 || job.settings.profile.empty()) return;
-    const std::string error = profile::write_report(job.settings.profile, snapshots);
-    if (!error.empty()) warn("%s", error.c_str());
+    const std::vector<std::string> snapshots = gather_strings(job.farewell, encode(own_profile(job.fabric)));
+    if (job.fabric.own_pe() == 0) write_files(job.settings, job.fabric.size(), snapshots, profile::Ending::finalize);
 }
 
 }  // namespace
 
 void write_final_reports(Runtime& job) {
-    if (job.fabric.directory().job_has(spml::wants_profile)) write_profile(job);
+    if (is_profiled(job.fabric)) write_profile(job);
     if (job.fabric.directory().job_has(spml::wants_check)) report_leftovers(job);
 }
 

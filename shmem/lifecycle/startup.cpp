@@ -16,7 +16,9 @@
 #include "shmem/lifecycle/early_end.h"
 #include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/last_thread.h"
+#include "shmem/observe/own_profile.h"
 #include "shmem/observe/profile.h"
+#include "shmem/observe/profile_report.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/observe/trace.h"
 #include "shmem/runtime.h"
@@ -83,9 +85,10 @@ void start_observing(Runtime& job) {
         if (!error.empty()) fail("%s", error.c_str());
     };
     const int pe = job.fabric.own_pe();
-    const bool profiled = job.fabric.directory().job_has(spml::wants_profile);
-    if (profiled) profile::start(pe, job.fabric.size());
-    if (pe == 0 && !job.settings.profile.empty()) require(profile::check_writable(job.settings.profile));
+    const bool profiled = is_profiled(job.fabric);
+    if (profiled) profile::start(pe, job.fabric.size(), !job.settings.timeline.empty());
+    if (pe == 0 && profiled) require(profile::check_files(job.settings));
+    if (pe == 0 && profiled) tell_oshrun("profiled");
     if (!job.settings.trace.empty()) {
         require(trace::open(job.settings.trace, pe));
         if (inits_so_far == 1) trace::write({this_thread.call.name});  // later ones find the trace open

@@ -1,167 +1,156 @@
-// Counts calls. Each thread has a ledger of its own, and a snapshot adds them up.
+// Each thread has a ledger of its own, and a snapshot adds them up.
 #include "shmem/observe/profile.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <climits>
-#include <ctime>
+#include <mutex>
 
-#include "shmem/observe/profile_data.h"
-#include "shmem/observe/profile_report.h"
+#include "common/biased_lock.h"
+#include "common/clock.h"
+#include "common/resources.h"
+#include "shmem/observe/ledger.h"
 
 namespace quietus::profile {
 namespace {
 
-// One thread writes it, so adding needs no locked instruction; any thread may read it.
-class Counter {
-public:
-    void add(uint64_t amount) { value_.store(get() + amount, std::memory_order_relaxed); }
-    uint64_t get() const { return value_.load(std::memory_order_relaxed); }
-
-private:
-    std::atomic<uint64_t> value_{0};
-};
-
-struct alignas(64) RoutineCounters {
-    const char* name = nullptr;
-    RoutineCounters* next = nullptr;
-    Counter calls, bytes, ns, waited_ns;
-};
-
-struct TargetCounters {
-    Counter calls, bytes;
-};
-
 // Never freed: when its thread ends, the next new thread carries on with it.
-struct Ledger {
-    std::array<std::atomic<RoutineCounters*>, 256> buckets{};
-    std::vector<TargetCounters> targets;
+struct Account {
+    Ledger ledger;
+    Account* next;
+    BiasedLock lock{};  // against a snapshot
     std::atomic<bool> taken{true};
-    Ledger* next = nullptr;
+    uint64_t waited_before = 0;
 };
 
 struct Run {
     int pe = 0;
     int npes = 0;
-    uint64_t started_ns = 0;
+    size_t track_capacity = 0;
+    Moment started{};
     pthread_key_t thread_end{};
-    std::array<char, PATH_MAX> directory{};
 };
 
 constinit Run run;
-constinit std::atomic<Ledger*> ledgers{nullptr};
-[[gnu::tls_model("initial-exec")]] constinit thread_local Ledger* own_ledger = nullptr;
+constinit std::atomic<Account*> accounts{nullptr};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Account* own_account = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_in_ledger = false;
 
-uint64_t now_ns() {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+// One word, so that it changes at once: the reading of the clock that stands during pauses, or how far it is behind.
+constinit std::atomic<uint64_t> pause_state{0};
+constexpr uint64_t paused_bit = uint64_t{1} << 63;
+
+Moment moment_in(uint64_t state) {
+    const uint64_t time = now();
+    return {time, (state & paused_bit) != 0 ? state & ~paused_bit : time - state};
 }
 
-void release_ledger(void* ledger) {
-    own_ledger = nullptr;
-    static_cast<Ledger*>(ledger)->taken = false;
-}
+Moment this_moment() { return moment_in(pause_state); }
 
-[[gnu::noinline]] Ledger* take_ledger() {
-    Ledger* ledger = ledgers;
-    while (ledger != nullptr && ledger->taken.exchange(true)) ledger = ledger->next;
-    if (ledger == nullptr) {
-        ledger = new Ledger{.targets = std::vector<TargetCounters>(run.npes), .next = ledgers};
-        while (!ledgers.compare_exchange_weak(ledger->next, ledger)) {
-        }
+[[gnu::noinline]] Account* take_account() {
+    Account* account = accounts;
+    while (account != nullptr && account->taken.exchange(true)) account = account->next;
+    if (account == nullptr) {
+        account = new Account{Ledger(run.npes, run.track_capacity), accounts};
+        while (!accounts.compare_exchange_weak(account->next, account)) continue;
     }
-    pthread_setspecific(run.thread_end, ledger);
-    return ledger;
+    pthread_setspecific(run.thread_end, account);
+    return account;
 }
 
-// Names are literals, so the address serves as the key. The snapshot merges equal names at different addresses.
-RoutineCounters& counters_for(Ledger& ledger, const char* name) {
-    constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    std::atomic<RoutineCounters*>& bucket = ledger.buckets[reinterpret_cast<uintptr_t>(name) * golden_ratio >> 56];
-    RoutineCounters* const first = bucket.load(std::memory_order_relaxed);
-    for (RoutineCounters* routine = first; routine != nullptr; routine = routine->next) {
-        if (routine->name == name) return *routine;
-    }
-    auto* routine = new RoutineCounters;
-    routine->name = name;
-    routine->next = first;
-    bucket.store(routine, std::memory_order_release);
-    return *routine;
+// Does nothing for a signal handler that has interrupted it.
+template <class Use>
+[[gnu::always_inline]] inline void with_own_ledger(Use use) {
+    if (is_in_ledger || run.npes == 0) return;
+    is_in_ledger = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (own_account == nullptr) own_account = take_account();
+    own_account->lock.lock();
+    use(own_account->ledger);
+    own_account->lock.unlock();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    is_in_ledger = false;
 }
 
-void add_ledger(PeProfile& profile, const Ledger& ledger) {
-    for (const auto& bucket : ledger.buckets) {
-        for (const RoutineCounters* routine = bucket; routine != nullptr; routine = routine->next) {
-            profile.routines[routine->name] +=
-                {routine->calls.get(), routine->bytes.get(), routine->ns.get(), routine->waited_ns.get()};
-        }
-    }
-    for (size_t pe = 0; pe < ledger.targets.size(); ++pe) {
-        if (ledger.targets[pe].calls.get() == 0) continue;
-        profile.targets[pe].calls += ledger.targets[pe].calls.get();
-        profile.targets[pe].bytes += ledger.targets[pe].bytes.get();
-    }
+void release_account(void* account) {
+    with_own_ledger([](Ledger& ledger) { ledger.close(this_moment()); });
+    own_account = nullptr;
+    static_cast<Account*>(account)->taken = false;
 }
 
-std::string anchored(const std::string& path) {
-    return path.starts_with('/') || run.directory[0] == '\0' ? path : run.directory.data() + ("/" + path);
+// A thread may have been stopped for good while it held the lock.
+std::optional<Ledger> closed_copy(Account& account) {
+    if (!sleep_until([&] { return account.lock.try_lock(); }, second)) return std::nullopt;
+    const std::lock_guard guard(account.lock, std::adopt_lock);
+    Ledger copy = account.ledger;
+    copy.close(this_moment());
+    return copy;
+}
+
+// The timeline of a large job is coarser, so that a browser can still open it.
+size_t track_capacity_for(int npes) {
+    constexpr size_t spans_of_job = size_t{1} << 18;
+    return std::clamp<size_t>(spans_of_job / npes, 256, 8192);
 }
 
 }  // namespace
 
-void start(int pe, int npes) {
+void start(int pe, int npes, bool with_timeline) {
     if (run.npes != 0) return;
-    run.pe = pe;
-    run.npes = npes;
-    run.started_ns = now_ns();
-    pthread_key_create(&run.thread_end, release_ledger);
-    if (getcwd(run.directory.data(), run.directory.size()) == nullptr) run.directory[0] = '\0';
+    run = {pe, npes, with_timeline ? track_capacity_for(npes) : 0, this_moment()};
+    pthread_key_create(&run.thread_end, release_account);
+    with_own_ledger([](Ledger&) {});  // so that the thread which called init is the first
 }
 
-void record(const CallRecord& call, uint64_t ns, uint64_t waited_ns) {
-    if (own_ledger == nullptr) {
-        if (run.npes == 0) return;
-        own_ledger = take_ledger();
-    }
-    RoutineCounters& routine = counters_for(*own_ledger, call.name);
-    routine.calls.add(1);
-    routine.bytes.add(call.bytes);
-    routine.ns.add(ns);
-    routine.waited_ns.add(std::min(waited_ns, ns));
-    if (static_cast<size_t>(call.target) < own_ledger->targets.size()) {
-        own_ledger->targets[call.target].calls.add(1);
-        own_ledger->targets[call.target].bytes.add(call.bytes);
+void set_paused(bool paused) {
+    for (uint64_t state = pause_state; ((state & paused_bit) != 0) != paused;) {
+        const Moment moment = moment_in(state);
+        const uint64_t next = paused ? moment.counted_ns | paused_bit : moment.ns - moment.counted_ns;
+        if (pause_state.compare_exchange_weak(state, next)) return;
     }
 }
 
-std::string snapshot() {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    gethostname(host.data(), host.size() - 1);
+bool begin_call(const CallRecord& call) {
+    bool is_timed = false;
+    if ((pause_state.load(std::memory_order_relaxed) & paused_bit) != 0) return false;
+    with_own_ledger([&](Ledger& ledger) {
+        is_timed = ledger.begin_call(call, now());
+        if (is_timed) own_account->waited_before = this_thread.waited_ns;
+    });
+    return is_timed;
+}
+
+void end_call() {
+    with_own_ledger([](Ledger& ledger) { ledger.end_call(now(), this_thread.waited_ns - own_account->waited_before); });
+}
+
+void begin_region(std::string_view name) {
+    with_own_ledger([&](Ledger& ledger) { ledger.begin_region(name, this_moment()); });
+}
+
+bool end_region(std::string_view name) {
+    bool was_open = true;
+    with_own_ledger([&](Ledger& ledger) { was_open = ledger.end_region(name, this_moment()); });
+    return was_open;
+}
+
+PeProfile snapshot() {
+    std::vector<Account*> all;
+    for (Account* account = accounts; account != nullptr; account = account->next) all.push_back(account);
+    std::ranges::reverse(all);
     PeProfile profile;
-    profile.pe = run.pe;
-    profile.host = host.data();
-    profile.elapsed_ns = now_ns() - run.started_ns;
-    for (const Ledger* ledger = ledgers; ledger != nullptr; ledger = ledger->next) add_ledger(profile, *ledger);
-    return encode(profile);
-}
-
-std::string check_writable(const std::string& path) { return check_files(anchored(path)); }
-
-std::string write_report(const std::string& path, const std::vector<std::string>& snapshots) {
-    std::vector<PeProfile> pes;
-    for (const std::string& bytes : snapshots) {
-        std::optional<PeProfile> profile = decode(bytes);
-        if (!profile || profile->pe != pes.size()) {
-            return "SHMEM_PROFILE: no profile came from PE " + std::to_string(pes.size()) + "; set it on every PE";
-        }
-        pes.push_back(std::move(*profile));
+    for (uint32_t thread = 0; thread < all.size(); thread++) {
+        if (const std::optional<Ledger> ledger = closed_copy(*all[thread])) ledger->add_to(profile, thread);
     }
-    return write_files(anchored(path), pes);
+    profile.pe = run.pe;
+    profile.host = host_name();
+    timespec wall{};
+    clock_gettime(CLOCK_REALTIME, &wall);
+    const Moment moment = this_moment();
+    profile.wall_clock_offset = wall.tv_sec * second + wall.tv_nsec - moment.ns;
+    profile.elapsed_ns = moment.counted_ns - run.started.counted_ns;
+    return profile;
 }
 
 }  // namespace quietus::profile

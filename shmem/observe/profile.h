@@ -1,25 +1,25 @@
-// SHMEM_PROFILE: each PE counts its calls, and PE 0 turns everyone's counts into a page and a JSON file.
+// Counts and times this PE's calls and regions, for the profile and the timeline.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
-
 #include "shmem/observe/call_record.h"
+#include "shmem/observe/profile_data.h"
 
 namespace quietus::profile {
 
-// At each init, before any record. Counts carry on from an earlier init.
-void start(int pe, int npes);
+// At each init, before any call is recorded. Counts carry on from an earlier init.
+void start(int pe, int npes, bool with_timeline);
+// At any time, for all threads.
+void set_paused(bool paused);
 
-// `waited_ns` is the part of `ns` spent waiting. Takes no lock, and shares no cache line between threads.
-void record(const CallRecord& call, uint64_t ns, uint64_t waited_ns);
+// True if the call is being timed, and end_call must follow. Threads share no cache line here.
+bool begin_call(const CallRecord& call);
+void end_call();
 
-// This PE's data since its first init, as bytes for write_report.
-std::string snapshot();
+void begin_region(std::string_view name);
+// False if this thread has no such region open.
+bool end_region(std::string_view name);
 
-// These two return a sentence if they fail. A relative path counts from the directory of the first start.
-std::string check_writable(const std::string& path);
-std::string write_report(const std::string& path, const std::vector<std::string>& snapshots);
+// This PE's data since its first init. What is still open counts until now. Any thread may ask.
+PeProfile snapshot();
 
 }  // namespace quietus::profile

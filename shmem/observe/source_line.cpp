@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <vector>
 
 #include "common/settings_values.h"
 
@@ -79,7 +80,7 @@ std::string file_mapped_at(uintptr_t address) {
     return path;
 }
 
-pid_t start_addr2line(const std::string& file, uintptr_t address, int output) {
+pid_t start_addr2line(std::vector<std::string> words, int output) {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
@@ -92,8 +93,7 @@ pid_t start_addr2line(const std::string& file, uintptr_t address, int output) {
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    std::array<std::string, 5> words{"addr2line", "-i", "-e", file, hex(address)};
-    std::array<char*, words.size() + 1> arguments{};
+    std::vector<char*> arguments(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
     std::array<char*, 1> environment{};  // no preloaded tool, no translation, no debuginfod
     pid_t child = -1;
@@ -123,10 +123,10 @@ bool read_to_end(int input, std::string& text) {
 }
 
 // Only the output counts, never the status: the program may ignore SIGCHLD, or reap the child in its handler.
-std::string run_addr2line(const std::string& file, uintptr_t address) {
+std::string run_addr2line(std::vector<std::string> words) {
     std::array<int, 2> ends{};
     if (addr2line_hangs || pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-    const pid_t child = start_addr2line(file, address, ends[1]);
+    const pid_t child = start_addr2line(std::move(words), ends[1]);
     close(ends[1]);
     std::string output;
     if (child > 0) {
@@ -141,37 +141,71 @@ std::string run_addr2line(const std::string& file, uintptr_t address) {
     return output;
 }
 
-// addr2line gives a line for each inlined function, innermost first. Our headers' C++ overloads are among those.
-std::string_view first_line_of_user(std::string_view output) {
-    for (size_t end = 0; (end = output.find('\n')) != std::string_view::npos; output.remove_prefix(end + 1)) {
-        std::string_view line = output.substr(0, end);
-        line = line.substr(0, line.rfind(" (discriminator "));
-        const size_t colon = line.rfind(':');
-        if (colon == std::string_view::npos || line.starts_with("??")) continue;
-        const bool has_number = parse_integer(line.substr(colon + 1), 1, INT32_MAX).has_value();
-        if (has_number && line.find("/quietus-shmem/") == std::string_view::npos) return base_name(line);
-    }
-    return {};
+std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
 }
 
-std::string find_place(uintptr_t return_address) {
-    const uintptr_t call = return_address - 1;  // the return address may belong to the next line
-    const std::string file = file_mapped_at(call);
-    if (file.empty()) return hex(return_address);
-    const uintptr_t address = address_in_file(call);
-    const std::string output = run_addr2line(file, address);
-    const std::string_view line = first_line_of_user(output);
-    return line.empty() ? printable(base_name(file)) + "+" + hex(address) : printable(line);
+// After each address, addr2line gives a function and a line for each level of inlining, innermost first. Our headers'
+// inline routines and C++ overloads are among those.
+SourcePlace take_place(std::string_view& output, const CodeAddress& code) {
+    SourcePlace place;
+    take_line(output);
+    while (!output.empty() && !output.starts_with("0x")) {
+        const std::string_view function = take_line(output);
+        std::string_view line = take_line(output);
+        line = line.substr(0, line.rfind(" (discriminator "));
+        if (place.line != 0 || line.find("/quietus-shmem/") != std::string_view::npos) continue;
+        if (function != "??") place.function = function;
+        const size_t colon = line.rfind(':');
+        if (colon == std::string_view::npos || line.starts_with("??")) continue;
+        place.line = parse_integer(line.substr(colon + 1), 1, INT32_MAX).value_or(0);
+        if (place.line == 0) continue;
+        place.file = line.substr(0, colon);
+        place.brief = printable(base_name(line));
+    }
+    if (place.line == 0 && !code.file.empty()) place.brief = printable(base_name(code.file)) + "+" + hex(code.address);
+    if (code.file.empty() && code.address != 0) place.brief = hex(code.address);
+    return place;
+}
+
+std::string find_place(const void* return_address) {
+    std::map<CodeAddress, SourcePlace> places{{code_address(return_address), {}}};
+    look_up(places);
+    return places.begin()->second.brief;
 }
 
 }  // namespace
+
+CodeAddress code_address(const void* return_address) {
+    const auto address = reinterpret_cast<uintptr_t>(return_address);
+    const uintptr_t call = address - 1;  // the return address may belong to the next line
+    std::string file = address == 0 ? "" : file_mapped_at(call);
+    if (file.empty()) return {"", address};
+    return {std::move(file), address_in_file(call)};
+}
+
+void look_up(std::map<CodeAddress, SourcePlace>& places) {
+    constexpr size_t addresses_of_a_run = 4096;  // far below the limit on arguments
+    for (auto first = places.begin(); first != places.end();) {
+        const std::string& file = first->first.file;
+        std::vector<std::string> words{"addr2line", "-afiC", "-e", file};
+        auto end = first;
+        for (; end != places.end() && end->first.file == file && words.size() < addresses_of_a_run; ++end) {
+            words.push_back(hex(end->first.address));
+        }
+        const std::string output = file.empty() ? "" : run_addr2line(std::move(words));
+        for (std::string_view rest = output; first != end; ++first) first->second = take_place(rest, first->first);
+    }
+}
 
 std::string source_line(const void* return_address) {
     for (const KnownPlace* known = known_places; known != nullptr; known = known->next) {
         if (known->return_address == return_address) return known->place;
     }
     const int programs_errno = errno;
-    auto* found = new KnownPlace{return_address, find_place(reinterpret_cast<uintptr_t>(return_address)), known_places};
+    auto* found = new KnownPlace{return_address, find_place(return_address), known_places};
     while (!known_places.compare_exchange_weak(found->next, found)) {
     }
     errno = programs_errno;

@@ -7,7 +7,7 @@
 
 namespace quietus {
 
-enum class Topic : uint8_t { departure, examination, report, global_exit, leave, count };
+enum class Topic : uint8_t { departure, examination, report, global_exit, leave, profile, count };
 
 class Control {
 public:

@@ -31,7 +31,12 @@ std::string place_of(const Site& site) { return site.caller != nullptr ? source_
 
 Watchdog::Watchdog(spml::Fabric& fabric, Control& control, Departures& departures, HeldLocks& locks,
                    const Settings& settings)
-    : fabric_(fabric), departures_(departures), locks_(locks), settings_(settings), survey_(fabric, control) {
+    : fabric_(fabric),
+      departures_(departures),
+      locks_(locks),
+      settings_(settings),
+      survey_(fabric, control),
+      profile_(fabric, control, settings) {
     track_forks();
     if (const int channel = control_channel(); channel >= 0) {
         oshrun_ = std::make_unique<Event>(fabric.loop(), channel, Event::When::readable,
@@ -47,6 +52,7 @@ Watchdog::Watchdog(spml::Fabric& fabric, Control& control, Departures& departure
 void Watchdog::close() {
     oshrun_.reset();
     timeout_.reset();
+    profile_.close();
 }
 
 void Watchdog::bound_waits(uint64_t limit) { deadline_ = now() + limit; }
@@ -143,7 +149,8 @@ std::string Watchdog::where(bool with_places) {
 
 void Watchdog::answer_oshrun(int channel) {
     std::array<char, 64> request{};
-    const ssize_t length = recv(channel, request.data(), request.size(), MSG_DONTWAIT);
+    const ssize_t length = recv(channel, request.data(), request.size() - 1, MSG_DONTWAIT);
+    if (request.data() == std::string_view("profile")) return profile_.write([] { tell_oshrun("written"); });
     if (length > 0) {
         tell_oshrun("roughly " + where(false));  // source lines may take longer than oshrun waits
         return tell_oshrun("at " + where(true));
@@ -156,6 +163,7 @@ void Watchdog::time_is_up() {
     flush_all_output();
     say("after SHMEM_TIMEOUT of %g s: %s", settings_.timeout, where(true).c_str());
     tell_oshrun("explained");
+    if (profile_.is_wanted()) return profile_.write([] { end_job(timeout_status); });
     sleep_for(second);  // the other PEs' clocks started a little earlier or later
     end_job(timeout_status);
 }

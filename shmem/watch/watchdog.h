@@ -6,6 +6,7 @@
 #include <map>
 
 #include "shmem/held_locks.h"
+#include "shmem/observe/timeout_profile.h"
 #include "shmem/watch/deadlock_survey.h"
 #include "shmem/watch/departures.h"
 
@@ -54,6 +55,7 @@ private:
     std::atomic<uint64_t> deadline_{UINT64_MAX};
     std::unique_ptr<Event> oshrun_;
     std::unique_ptr<Event> timeout_;
+    TimeoutProfile profile_;
 };
 
 }  // namespace quietus

@@ -29,6 +29,7 @@ enum Trait : uint32_t {
     lacks_device_atomics = 1U << 8,
     has_device_atomics = 1U << 9,
     wants_gaps = 1U << 10,  // between the blocks of the heap
+    wants_timeline = 1U << 11,
 };
 
 // What `ulimit -f` must allow, for the table and for the queues of UCX.
@@ -109,6 +110,7 @@ enum ArenaKey : uint64_t {
     fence_key,
     lifelines_key,
     inboxes_key,
+    profiles_key,
 };
 
 }  // namespace quietus::spml

@@ -58,24 +58,6 @@ private:
     uint64_t deadline_ = now() + longest_probe;
 };
 
-// Only for people to read: UCX 1.13 has no query for them. A lane is listed as "lane[0]:  2:rc_verbs/mlx5_0:1.0 ...".
-std::string devices_of(ucp_ep_h endpoint) {
-    char* text = nullptr;
-    size_t length = 0;
-    FILE* stream = open_memstream(&text, &length);
-    if (stream == nullptr) return {};
-    ucp_ep_print_info(endpoint, stream);
-    fclose(stream);
-    std::string devices;
-    for (const char* lane = strstr(text, "lane["); lane != nullptr; lane = strstr(lane + 1, "lane[")) {
-        std::array<char, 64> name{};
-        if (sscanf(lane, "lane[%*[0-9]]: %*[0-9]:%63[^. ]", name.data()) != 1) continue;
-        if (devices.find(name.data()) == std::string::npos) devices.append(devices.empty() ? "" : ", ") += name.data();
-    }
-    free(text);
-    return devices;
-}
-
 // UCX may still write these if the device never answers.
 constinit uint64_t probe_operand = 0;
 constinit uint64_t probe_result = 0;
@@ -106,6 +88,22 @@ bool device_does_atomics(const Loopback& loop, char* page, ucp_rkey_h key) {
 
 }  // namespace
 
+// Only for people to read: UCX 1.13 has no query for them. A lane is listed as "lane[0]:  2:rc_verbs/mlx5_0:1.0 ...".
+void list_devices_of(Endpoint* endpoint, std::string& devices) {
+    char* text = nullptr;
+    size_t length = 0;
+    FILE* stream = open_memstream(&text, &length);
+    if (stream == nullptr) return;
+    ucp_ep_print_info(reinterpret_cast<ucp_ep_h>(endpoint), stream);
+    fclose(stream);
+    for (const char* lane = strstr(text, "lane["); lane != nullptr; lane = strstr(lane + 1, "lane[")) {
+        std::array<char, 64> name{};
+        if (sscanf(lane, "lane[%*[0-9]]: %*[0-9]:%63[^. ]", name.data()) != 1) continue;
+        if (devices.find(name.data()) == std::string::npos) devices.append(devices.empty() ? "" : ", ") += name.data();
+    }
+    free(text);
+}
+
 DeviceAbilities probe_device(UcxWorker& worker) {
     UcxContext& context = worker.context();
     if (!context.pins_memory()) return {};
@@ -123,7 +121,7 @@ DeviceAbilities probe_device(UcxWorker& worker) {
             found.does_atomics = found.does_transfers && device_does_atomics(loop, page.data(), key);
             ucp_rkey_destroy(key);
         }
-        found.devices = devices_of(loop.endpoint);
+        list_devices_of(reinterpret_cast<Endpoint*>(loop.endpoint), found.devices);
     }
     context.deregister(memory);
     return found;

@@ -7,6 +7,7 @@
 namespace quietus::spml {
 
 class UcxWorker;
+struct Endpoint;
 
 struct DeviceAbilities {
     std::string devices;  // such as "rc_verbs/mlx5_0:1"; empty if there is none
@@ -16,5 +17,8 @@ struct DeviceAbilities {
 
 // For a worker that nothing else uses yet.
 DeviceAbilities probe_device(UcxWorker& worker);
+
+// Adds the transports and devices that the endpoint uses, if the list lacks them.
+void list_devices_of(Endpoint* endpoint, std::string& devices);
 
 }  // namespace quietus::spml

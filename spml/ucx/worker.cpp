@@ -1,4 +1,5 @@
 #include "spml/ucx/worker.h"
+#include "spml/ucx/probe.h"
 
 #include "common/ending.h"
 #include "common/failure.h"
@@ -98,6 +99,10 @@ Endpoint* UcxWorker::endpoint(int pe) {
         sleep_forever();  // the job is ending
     }
     return endpoints_[pe] = reinterpret_cast<Endpoint*>(endpoint);
+}
+
+void UcxWorker::list_devices(std::string& devices) const {
+    for (const auto& [pe, endpoint] : endpoints_) list_devices_of(endpoint, devices);
 }
 
 void UcxWorker::receive_messages(unsigned id, std::function<void(const ActiveMessage&)> handler) {

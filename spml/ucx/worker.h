@@ -76,6 +76,8 @@ public:
     std::string address() const;
     // It leads to the first worker of `pe`. Null once the endpoints are closed.
     Endpoint* endpoint(int pe);
+    // Adds those of its endpoints.
+    void list_devices(std::string& devices) const;
 
     // The handler runs inside `progress`, and must not wait.
     void receive_messages(unsigned id, std::function<void(const ActiveMessage&)> handler);

@@ -22,6 +22,7 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
         "shmemx_poll": "int shmemx_poll(void);",
         "shmemx_drain": "void shmemx_drain(void);",
     }
+    extras |= {f"shmemx_region_{edge}": f"void shmemx_region_{edge}(const char *name);" for edge in ["begin", "end"]}
     families = [
         ("(wait_until|test)_(all|any|some).*", {"short": "short", "ushort": "unsigned short"}),
         ("fetch|set|swap|cswap|finc|inc|fadd|add",

@@ -35,9 +35,11 @@ static void test_queries(void) {
     CHECK(major == 1 && minor == 6 && strcmp(name, SHMEM_VENDOR_STRING) == 0);
     CHECK(_my_pe() == me && _num_pes() == npes);
 
+    shmemx_region_begin("pause");
     const double before = shmemx_wtime();
     usleep(2000);
     const double elapsed = shmemx_wtime() - before;
+    shmemx_region_end("pause");
     CHECK(elapsed >= 0.0019 && elapsed < 100);
 }
 

@@ -1,4 +1,4 @@
-! The queries, SHMEM_PTR and the cache routines.
+! The queries, SHMEM_PTR, the cache routines and regions.
 program setup
     implicit none
     include 'shmem.fh'
@@ -32,7 +32,11 @@ program setup
     call shmem_clear_cache_inv()
     call check(saved == 100 + me, 'the cache routines change nothing')
 
+    short = 'meeting'
+    call shmem_pcontrol(1)
+    call shmemx_region_begin(short)
     call shmem_barrier_all()
+    call shmemx_region_end('meeting')
     address = shmem_ptr(saved, me)
     call check(address == loc(saved), 'shmem_ptr to this PE')
     address = shmem_ptr(saved, right)

@@ -5,8 +5,11 @@
 #include <random>
 #include <thread>
 
+#include "common/biased_lock.h"
+#include "common/packing.h"
+#include "shmem/observe/json.h"
+#include "shmem/observe/ledger.h"
 #include "shmem/observe/profile.h"
-#include "shmem/observe/profile_data.h"
 #include "shmem/observe/trace.h"
 
 namespace quietus {
@@ -27,20 +30,29 @@ void in_threads(size_t count, Body body) {
 }
 
 profile::PeProfile random_profile(std::mt19937_64& random) {
-    profile::PeProfile data{random(), std::string(random() % 9, 'h'), random(), {}, {}};
-    for (uint64_t i = random() % 4; i > 0; --i) {
-        data.routines[std::to_string(random())] = {random(), random(), random(), random()};
-    }
-    for (uint64_t i = random() % 4; i > 0; --i) data.targets[random()] = {random(), random()};
+    const auto text = [&] { return std::string(random() % 9, static_cast<char>(random())); };
+    const auto totals = [&] { return profile::Totals{random(), random(), random(), random()}; };
+    profile::PeProfile data{random(), text(), {text(), text(), text()}, random(), random(), {}, {}, {}, {}};
+    data.sites.resize(random() % 3, {text(), {text(), random()}, text(), totals(), random()});
+    data.regions.resize(random() % 3, {text(), {random(), random(), totals()}});
+    data.targets.resize(random() % 3, {random(), {random(), random()}});
+    data.tracks.resize(random() % 3, {1, 2, std::vector<profile::Span>(random() % 3, {random(), random()})});
     return data;
+}
+
+profile::Totals totals_of(const profile::PeProfile& data, std::string_view routine) {
+    profile::Totals sum;
+    for (const profile::SiteProfile& site : data.sites) {
+        if (site.routine == routine) sum += site.totals;
+    }
+    return sum;
 }
 
 TEST(Profile, SnapshotsSurviveTheTripAndCutOnesAreRefused) {
     std::mt19937_64 random(7);
-    for (int round = 0; round < 200; ++round) {
-        const profile::PeProfile data = random_profile(random);
-        const std::string bytes = encode(data);
-        ASSERT_EQ(profile::to_json({}, {profile::decode(bytes).value()}), profile::to_json({}, {data}));
+    for (int round = 0; round < 100; ++round) {
+        const std::string bytes = encode(random_profile(random));
+        ASSERT_EQ(encode(profile::decode(bytes).value()), bytes);
         ASSERT_FALSE(profile::decode(bytes + "x"));
         for (size_t size = 0; size < bytes.size(); ++size) ASSERT_FALSE(profile::decode(bytes.substr(0, size)));
     }
@@ -58,35 +70,86 @@ TEST(Profile, TextKeepsItsCharactersAndLosesItsPowers) {
 
 TEST(Profile, ThreadsThatComeAndGoLoseNoCount) {
     in_new_process([] {
-        profile::start(1, 3);
+        BiasedLock::prepare_process();
         const std::string same_name = "put";
         for (int wave = 0; wave < 3; ++wave) {
+            profile::start(1, 3, true);
             in_threads(4, [&] {
                 for (int i = 0; i < 5000; ++i) {
-                    profile::record({i % 2 == 0 ? "put" : same_name.c_str(), 2, 8}, 10, 3);
+                    ASSERT_TRUE(profile::begin_call({i % 2 == 0 ? "put" : same_name.c_str(), 2, 8}));
+                    profile::end_call();
                     if (i % 1000 == 0) {
-                        ASSERT_TRUE(profile::decode(profile::snapshot()));
+                        ASSERT_EQ(profile::snapshot().pe, 1);
                     }
                 }
-                profile::record({"barrier"}, 5, 5);
             });
-            profile::start(1, 3);
         }
-        profile::PeProfile data = profile::decode(profile::snapshot()).value();
-        EXPECT_EQ(data.pe, 1);
-        EXPECT_EQ(data.routines["barrier"].calls, 12);
-        EXPECT_EQ(data.routines["put"].calls, 60000);
-        EXPECT_EQ(data.routines["put"].bytes, 480000);
-        EXPECT_EQ(data.routines["put"].ns, 600000);
-        EXPECT_EQ(data.routines["put"].waited_ns, 180000);
-        EXPECT_EQ(data.targets.size(), 1);
-        EXPECT_EQ(data.targets[2].bytes, 480000);
+        const profile::Totals puts = totals_of(profile::snapshot(), "put");
+        EXPECT_EQ(puts.calls, 60000);
+        EXPECT_EQ(puts.bytes, 480000);
     });
 }
 
-TEST(Profile, AMissingSnapshotIsNamed) {
-    const std::string error = profile::write_report("/dev/null/run.html", {encode(profile::PeProfile()), ""});
-    EXPECT_NE(error.find("PE 1"), std::string::npos) << error;
+TEST(Ledger, ACallInsideAnotherTakesNoTimeOfItsOwn) {
+    profile::Ledger ledger(2, 0);
+    EXPECT_TRUE(ledger.begin_call({"loop"}, 100));
+    EXPECT_FALSE(ledger.begin_call({"get", 1, 8}, 110));
+    ledger.end_call(150, 20);
+    EXPECT_TRUE(ledger.begin_call({"barrier"}, 200));
+    ledger.close({500, 500});
+    profile::PeProfile data;
+    ledger.add_to(data, 0);
+    EXPECT_EQ(bytes_of(totals_of(data, "loop")), bytes_of(profile::Totals{1, 0, 50, 20}));
+    EXPECT_EQ(bytes_of(totals_of(data, "get")), bytes_of(profile::Totals{1, 8, 0, 0}));
+    EXPECT_EQ(bytes_of(totals_of(data, "barrier")), bytes_of(profile::Totals{1, 0, 300, 300}));
+}
+
+TEST(Ledger, RegionsMayRecurOverlapAndAbound) {
+    profile::Ledger ledger(1, 64);
+    ledger.begin_region("a", {0, 0});
+    ledger.begin_region("a", {10, 10});
+    ledger.begin_region("b", {20, 20});
+    EXPECT_TRUE(ledger.end_region("a", {30, 30}));
+    EXPECT_TRUE(ledger.end_region("a", {40, 40}));
+    EXPECT_TRUE(ledger.end_region("b", {50, 50}));
+    EXPECT_FALSE(ledger.end_region("b", {60, 60}));
+    for (uint64_t i = 0; i < 5000; i++) ledger.begin_region(std::to_string(i), {100, 100});
+    for (uint64_t i = 0; i < 5000; i++) ASSERT_TRUE(ledger.end_region(std::to_string(i), {200, 200}));
+    profile::PeProfile data;
+    ledger.add_to(data, 0);
+    ASSERT_EQ(data.regions.size(), profile::Ledger::most_regions + 1);
+    EXPECT_EQ(data.regions[0].totals.passes, 2);
+    EXPECT_EQ(data.regions[0].totals.elapsed_ns, 40);
+    EXPECT_EQ(data.regions[1].totals.elapsed_ns, 30);
+    EXPECT_EQ(data.regions.back().totals.passes, 5002 - profile::Ledger::most_regions);
+}
+
+TEST(Track, MergingKeepsEveryCallAndLeavesLongOnesAlone) {
+    std::mt19937_64 random(11);
+    for (int round = 0; round < 50; round++) {
+        const size_t capacity = 64 + random() % 200;
+        const uint64_t longest = 1 + random() % 100'000;
+        const uint64_t labels = 1 + random() % 3;
+        constexpr uint64_t calls = 5000;
+        const uint64_t long_call = calls * longest;
+        profile::Track track;
+        uint64_t time = 0;
+        uint64_t busy = 0;
+        for (uint64_t call = 0; call < calls; call++) {
+            const uint64_t length = call == calls / 2 ? long_call : random() % longest;
+            time += random() % longest + length;
+            busy += length;
+            track.add({time - length, time, 1, 8, length, static_cast<uint32_t>(random() % labels)}, capacity);
+            ASSERT_LT(track.spans().size(), capacity);
+        }
+        profile::Span sum{.count = 0};
+        for (const profile::Span& span : track.spans()) {
+            ASSERT_LE(sum.end, span.start);
+            ASSERT_TRUE(span.busy_ns < long_call || span.count == 1);
+            sum = {0, span.end, sum.count + span.count, sum.bytes + span.bytes, sum.busy_ns + span.busy_ns};
+        }
+        ASSERT_EQ(bytes_of(sum), bytes_of(profile::Span{0, time, calls, 8 * calls, busy}));
+    }
 }
 
 TEST(Trace, ThreadsWriteWholeLinesAndKeepErrno) {

@@ -24,10 +24,11 @@ def counts(owner):
     return {routine["name"]: (routine["calls"], routine["bytes"]) for routine in owner["routines"]}
 
 
-def shape(value):
-    if isinstance(value, dict):
-        return {key: shape(member) for key, member in value.items()}
-    return [shape(value[0])] if isinstance(value, list) else type(value)
+def has_shape_of(value, sample):
+    """Whether a reader written for the sample finds all that it looks for."""
+    if isinstance(sample, dict):
+        return all(has_shape_of(value[key], member) for key, member in sample.items())
+    return has_shape_of(value[0], sample[0]) if isinstance(sample, list) else type(value) is type(sample)
 
 
 def check_ring(profile):
@@ -53,7 +54,7 @@ def test_counts_are_exact_and_the_format_is_the_samples(job, path, tmp_path):
     profile = profile_of(job, tmp_path, pes=3, path=path)
     check_ring(profile)
     assert profile["command"][1:] == [job]
-    assert shape(profile) == shape(json.loads(SAMPLE.read_text()))
+    assert has_shape_of(profile, json.loads(SAMPLE.read_text()))
 
 
 def test_the_sample_means_what_it_did():

@@ -72,6 +72,8 @@ private:
     void ask_where();
     void report_if_answered();
     void report_where();
+    static void send_to_library(const Pe& pe, std::string_view request);
+    void end_on_timeout();
 
     const JobPlan& plan_;
     Spawner spawner_;
@@ -91,6 +93,7 @@ private:
     std::vector<int> exited_;
     std::set<int> suspects_;  // were already dying when another PE reported an error
     bool timed_out_ = false;
+    bool is_profiled_ = false;
     bool lost_output_ = false;
     int kill_rounds_ = 0;
 };

@@ -3,12 +3,15 @@
 // A control packet is one word, or a word, a space and text. A PE sends `started` when init begins, `finalized` when
 // teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
 // for shmem_global_exit, and in answer to oshrun's `where`, first `roughly TEXT` and then `at TEXT`, with source lines.
+// PE 0 also sends `profiled` if it has a profile or a timeline to write. After a timeout, oshrun then sends `profile`
+// to all, and waits for `written`.
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
 
+#include "common/control_channel.h"
 #include "tools/oshrun/job.h"
 
 namespace quietus::oshrun {
@@ -61,6 +64,10 @@ void Job::read_control(Pe& pe) {
             pe.progress.in_library = false;
         } else if (text == "explained") {
             pe.progress.explained = true;
+        } else if (text == "profiled") {
+            is_profiled_ = true;
+        } else if (text == "written") {
+            if (timed_out_ && stage_ == Stage::lingering) enter(Stage::lingering, 0);
         } else if (text == "global_exit") {
             pe.progress.global_exit = true;
         } else if (text.starts_with("roughly ") || text.starts_with("at ")) {
@@ -93,14 +100,17 @@ void Job::broke_protocol(int pe, const std::string& how) {
     apply({1, "PE " + std::to_string(pe) + ' ' + how + " on its PMI-1 socket (PMI_FD)", 0.0});
 }
 
+void Job::send_to_library(const Pe& pe, std::string_view request) {
+    if (pe.progress.in_library) send(pe.control.fd(), request.data(), request.size(), send_flags);
+}
+
 void Job::ask_where() {
     if (stage_ != Stage::running || answer_timer_.started()) return;
     for (Pe& pe : pes_) {
         read_control(pe);
         pe.answer.reset();
         pe.answer_is_final = false;
-        constexpr std::string_view question = "where";
-        if (pe.progress.in_library) send(pe.control.fd(), question.data(), question.size(), send_flags);
+        send_to_library(pe, "where");
     }
     answer_timer_.start(answer_limit_seconds);
     report_if_answered();
@@ -130,10 +140,16 @@ void Job::report_where() {
     say(timed_out_ ? std::string("timeout after ") + limit.data() + " s; this is where the PEs were:"
                    : "this is where the PEs are:");
     for (const std::string& line : group_alike(places)) say("  " + line);
-    if (timed_out_) {
-        status_ = status_timeout;
-        enter(Stage::lingering, 0);
+    if (timed_out_) end_on_timeout();
+}
+
+void Job::end_on_timeout() {
+    status_ = status_timeout;
+    const bool can_write = is_profiled_ && pes_.front().answer.has_value();
+    if (can_write) {
+        for (const Pe& pe : pes_) send_to_library(pe, "profile");
     }
+    enter(Stage::lingering, can_write ? seconds_to_write_profile : 0);
 }
 
 }  // namespace quietus::oshrun

@@ -33,6 +33,7 @@ Runs an OpenSHMEM program, or several as one job, on several PEs.
 
   --timeout TIME         after TIME (90, 1.5s, 10m, 2h), say where every PE is and end with status 124
   --profile FILE.html    write a profile of the run
+  --timeline FILE.json   write every PE's calls and regions, for Perfetto
   -h, --help             print this text
   -V, --version          print the version
 
@@ -112,6 +113,8 @@ void apply_to_job(Option& option, Options& options) {
         options.timeout = read_seconds(option);
     } else if (option.is({"profile"})) {
         options.exports.push_back({"SHMEM_PROFILE", read_output_file(option, ".html")});
+    } else if (option.is({"timeline"})) {
+        options.exports.push_back({"SHMEM_TIMELINE", read_output_file(option, ".json")});
     } else if (option.is_flag({"tag-output"})) {
         options.tags = OutputTags::open_mpi;
     } else if (option.is_flag({"prepend-rank", "l"})) {

@@ -64,7 +64,7 @@ function drawSummary() {
   for (const word of profile.command) byId("command").append(element("bdi", "", word));
   const elapsed = sum(pes, "elapsed_ns");
   const facts = [
-    [`On ${plural(new Set(pes.map((pe) => pe.host)).size, "host")}`, plural(pes.length, "PE")],
+    [`On ${plural(new Set(pes.map((pe) => pe.host).filter(Boolean)).size, "host")}`, plural(pes.length, "PE")],
     ["Elapsed", showTime(largest(pes, (pe) => pe.elapsed_ns).elapsed_ns)],
     ["In the library", showShare(sum(pes, "ns"), elapsed)],
     ["Waiting", showShare(sum(pes, "waited_ns"), elapsed)],
@@ -103,11 +103,11 @@ function drawPes() {
       () =>
         `PE ${pe.pe} on ${pe.host}\nwaiting: ${showTime(parts.waiting)}\n` +
         `working in the library: ${showTime(parts.working)}\nin the program: ${showTime(parts.outside)}\n` +
-        "Click for its routines",
+        "Click to see it alone in the tables",
     );
     bar.addEventListener("click", () => {
       byId("scope").value = pe.pe;
-      drawRoutines();
+      drawTables();
     });
     byId("pes").append(bar);
   }
@@ -117,47 +117,145 @@ function drawPes() {
 }
 
 const orDash = (show) => (value) => (value ? show(value) : "–");
-const columns = [
-  { title: "Routine", value: (routine) => routine.name, show: String },
-  { title: "Calls", value: (routine) => routine.calls, show: showCount },
-  { title: "Bytes", value: (routine) => routine.bytes, show: orDash(showBytes) },
-  { title: "Per call", value: (routine) => routine.ns / routine.calls, show: showTime },
-  { title: "Waiting", value: (routine) => routine.waited_ns, show: orDash(showTime) },
-  { title: "Time", value: (routine) => routine.ns, show: showTime },
+const nameColumn = (title, key) => ({ title, value: (row) => row[key], show: String, isText: true });
+const column = (title, key, show) => ({ title, value: (row) => row[key], show });
+const callColumns = [
+  column("Calls", "calls", showCount),
+  column("Bytes", "bytes", orDash(showBytes)),
+  { title: "Per call", value: (row) => row.ns / row.calls, show: orDash(showTime) },
+  column("Waiting", "waited_ns", orDash(showTime)),
+  column("Time", "ns", showTime),
 ];
-const order = { column: columns.at(-1), descending: true };
 
-function drawRoutines() {
-  const routines = [...(pes[byId("scope").value] ?? profile).routines];
-  const { value } = order.column;
-  routines.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (order.descending ? -1 : 1));
-  const top = Math.max(1, ...routines.map((routine) => routine.ns));
-  const rows = routines.map((routine) => {
-    const waiting = segment("waiting", "width", routine.waited_ns / top);
-    const working = segment("working", "width", (routine.ns - routine.waited_ns) / top);
-    const cells = columns.map((column) => column.show(column.value(routine)));
-    return tableRow([...cells, element("div", "share", waiting, working)]);
-  });
-  byId("routines").tBodies[0].replaceChildren(...rows);
-  for (const column of columns) column.header.ariaSort = null;
-  order.column.header.ariaSort = order.descending ? "descending" : "ascending";
-}
-
-function setUpRoutines() {
-  byId("scope").append(new Option("all PEs", "all"));
-  for (const pe of pes) byId("scope").append(new Option(`PE ${pe.pe}`, pe.pe));
-  byId("scope").addEventListener("change", drawRoutines);
-  for (const column of columns) {
+// Returns the function that draws it. `rowsOf` is given a PE, or nothing for the whole job.
+function sortableTable(id, columns, rowsOf) {
+  const table = byId(id);
+  const order = { column: columns.at(-1), descending: true };
+  let limit = 25;
+  const headers = columns.map((column) => {
     const button = element("button", "", column.title);
     button.addEventListener("click", () => {
-      order.descending = order.column === column ? !order.descending : column !== columns[0];
+      order.descending = order.column === column ? !order.descending : !column.isText;
       order.column = column;
-      drawRoutines();
+      draw();
     });
-    column.header = element("th", "", button);
+    return element("th", column.isText ? "text" : "", button);
+  });
+  const more = element("button");
+  more.addEventListener("click", () => {
+    limit = Infinity;
+    draw();
+  });
+  table.append(element("thead", "", element("tr", "", ...headers, element("th"))), element("tbody"));
+  table.after(element("p", "", more));
+
+  function linesOf(row, top) {
+    const cells = columns.map((column) => {
+      const cell = element("td", column.isText ? "text" : "", column.show(column.value(row), row));
+      if (column.isText) cell.title = column.tip?.(row) ?? column.value(row);
+      return cell;
+    });
+    const parts = { waiting: row.waited_ns, working: row.ns - row.waited_ns, outside: (row.elapsed_ns ?? row.ns) - row.ns };
+    const bar = Object.entries(parts).map(([kind, ns]) => segment(kind, "width", ns / top));
+    const line = element("tr", "", ...cells, element("td", "", element("div", "share", ...bar)));
+    if (!row.advice) return [line];
+    const advice = element("td", "", element("p", "notice", row.advice));
+    advice.colSpan = line.cells.length;
+    return [line, element("tr", "advice", advice)];
   }
-  byId("routines").tHead.rows[0].append(...columns.map((column) => column.header), element("th"));
-  drawRoutines();
+
+  function draw() {
+    const rows = [...rowsOf(pes[byId("scope").value])];
+    const { value } = order.column;
+    rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (order.descending ? -1 : 1));
+    const top = rows.reduce((most, row) => Math.max(most, row.elapsed_ns ?? row.ns), 1);
+    const shown = rows.filter((row, index) => index < limit || row.advice);
+    table.tBodies[0].replaceChildren(...shown.flatMap((row) => linesOf(row, top)));
+    table.closest("section").hidden = rows.length === 0;
+    more.parentNode.hidden = shown.length === rows.length;
+    more.textContent = `Show all ${showCount(rows.length)}`;
+    columns.forEach((column, index) => {
+      headers[index].ariaSort = column !== order.column ? null : order.descending ? "descending" : "ascending";
+    });
+  }
+  return draw;
+}
+
+// Profiles of earlier releases have no sites, regions or paths.
+const sites = profile.sites ?? [];
+
+function sitesOf(pe) {
+  if (!pe) return sites;
+  return sites.flatMap((site) =>
+    site.pes
+      .filter(([number]) => number === pe.pe)
+      .map(([, calls, bytes, ns, waited_ns]) => ({ ...site, calls, bytes, ns, waited_ns })),
+  );
+}
+
+const placeColumn = {
+  ...nameColumn("Line", "place"),
+  show: (place, site) => element("div", "", place || "–", element("small", "", site.function)),
+  tip: (site) => `${site.file || site.place}\n${site.function}`,
+};
+const regionColumns = [
+  nameColumn("Region", "name"),
+  column("Passes", "passes", showCount),
+  ...callColumns.slice(0, 2),
+  column("Waiting", "waited_ns", orDash(showTime)),
+  column("In the library", "ns", orDash(showTime)),
+  column("Time", "elapsed_ns", showTime),
+];
+const siteColumns = [
+  placeColumn,
+  nameColumn("Routine", "routine"),
+  ...(sites.some((site) => site.region) ? [nameColumn("Region", "region")] : []),
+  ...callColumns,
+];
+const tables = [
+  sortableTable("sites", siteColumns, sitesOf),
+  sortableTable("regions", regionColumns, (pe) => (pe ?? profile).regions ?? []),
+  sortableTable("routines", [nameColumn("Routine", "name"), ...callColumns], (pe) => (pe ?? profile).routines),
+];
+const drawTables = () => tables.forEach((draw) => draw());
+
+function setUpTables() {
+  byId("scope").append(new Option("all PEs, added up", "all"));
+  for (const pe of pes) byId("scope").append(new Option(`PE ${pe.pe}`, pe.pe));
+  byId("scope").addEventListener("change", drawTables);
+  byId("sites-note").textContent = sites.some((site) => site.place && !site.line)
+    ? "Where a line is missing, compile with -g and install addr2line (Debian: binutils)."
+    : "";
+  drawTables();
+}
+
+// "0–3, 8"
+function showRanges(some) {
+  const ranges = [];
+  for (const { pe } of some) {
+    if (ranges.at(-1)?.last === pe - 1) ranges.at(-1).last = pe;
+    else ranges.push({ first: pe, last: pe });
+  }
+  return ranges.map(({ first, last }) => (first === last ? first : `${first}–${last}`)).join(", ");
+}
+
+function drawPaths() {
+  const alike = new Map();
+  for (const pe of pes.filter((pe) => pe.path)) {
+    const key = JSON.stringify([pe.path, pe.device || "–", pe.atomics === "ucx" ? "by UCX" : "by CPUs"]);
+    if (!alike.has(key)) alike.set(key, []);
+    alike.get(key).push(pe);
+  }
+  for (const [key, some] of alike) byId("paths").tBodies[0].append(tableRow([showRanges(some), ...JSON.parse(key)]));
+  byId("paths").closest("section").hidden = alike.size === 0;
+}
+
+function drawEnding() {
+  const silent = pes.filter((pe) => !pe.host);
+  byId("timeout").hidden = profile.ending !== "timeout";
+  byId("timeout").textContent =
+    "The job timed out. Calls that had not returned count as waiting until then." +
+    (silent.length ? ` Nothing came from PE${silent.length > 1 ? "s" : ""} ${showRanges(silent)}.` : "");
 }
 
 // Above 256 PEs, a cell of the map stands for a square of them.
@@ -237,5 +335,7 @@ function setUpTraffic() {
 
 drawSummary();
 drawPes();
-setUpRoutines();
+drawEnding();
+setUpTables();
+drawPaths();
 setUpTraffic();
