@@ -60,12 +60,12 @@ libquietus_la_LDFLAGS = $(library_link_flags)
 EXTRA_libquietus_la_DEPENDENCIES = $(version_script)
 EXTRA_DIST += packaging/libquietus.map
 
-# The wrappers link this object into every executable.
+# The wrappers link the first into every executable, and the compatibility prefix both.
 startupdir = $(libdir)/quietus
-startup_DATA = startup.o
-startup.o: shmem/startup.c
+startup_DATA = startup.o sandia_handles.o
+$(startup_DATA): %.o: shmem/%.c
 	$(AM_V_CC)$(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNING_FLAGS) $(CFLAGS) -fPIC -fno-lto -c -o $@ $<
-EXTRA_DIST += shmem/startup.c
+EXTRA_DIST += shmem/startup.c shmem/sandia_handles.c
 
 # Installed by hand: libtool cannot take a prefix with a space, and its .la file would leak our dependencies
 # into every libtool project that links Quietus.

@@ -19,5 +19,6 @@ shmemparts_HEADERS = \
 	shmem/include/quietus/outbox.h \
 	shmem/include/quietus/overloads.h \
 	shmem/include/quietus/routines.h \
+	shmem/include/quietus/sandia.h \
 	shmem/include/quietus/shmem4py.h \
 	shmem/include/quietus/types.h

@@ -53,6 +53,15 @@ def test_cmake(compat, tmp_path):
     check_ring(tmp_path / "ring")
 
 
+def test_the_handles_are_variables_too(compat, tmp_path):
+    names = ["SHMEM_TEAM_WORLD", "SHMEM_TEAM_SHARED", "SHMEM_CTX_DEFAULT"]
+    checks = "".join(f"const void* macro_{name} = {name};\n#undef {name}\nif ({name} != macro_{name}) return 1;\n"
+                     for name in names)
+    (tmp_path / "handles.c").write_text(f"#include <shmem.h>\nint main(void) {{\n{checks}}}\n")
+    succeed("gcc", f"-I{compat}/include", "handles.c", f"-L{compat}/lib", "-lsma", "-loshmem", cwd=tmp_path)
+    succeed(tmp_path / "a.out", env={"LD_LIBRARY_PATH": compat / "lib"})
+
+
 def test_every_header_and_tool_is_there(compat):
     headers = sorted((compat / "include").rglob("*.h"))
     assert len(headers) == 7
