@@ -11,9 +11,13 @@ bench: stage
 bench-all: stage
 	@$(run_bench) all $(BENCH_ARGS)
 
+bench-delay: stage
+	@$(PYTHON) -B $(srcdir)/bench/delayed_link.py --quietus stage $(BENCH_ARGS)
+
 bench-report:
 	@$(run_bench) --report $(BENCH_ARGS)
 
 CLEANFILES += bench-work/*/*.out
 EXTRA_DIST += bench/README.md bench/run.py bench/test_driver.py bench/driver bench/programs
-PHONY += bench bench-all bench-report
+EXTRA_DIST += bench/delayed_link.py
+PHONY += bench-delay bench bench-all bench-report

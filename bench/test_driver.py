@@ -14,13 +14,13 @@ from driver.targets import LEVEL, MET, MISSED, UNMEASURED, verdicts
 from harness import wait_for
 
 
-def run_script(tmp_path, name, script, rounds=1):
+def run_script(tmp_path, name, script, rounds=1, takes_median=False):
     """Runs `script` with $row set to each of the rows a, b and c that the driver asks for."""
     program = tmp_path / "program"
     program.write_text(f'#!/bin/sh\ncd "{tmp_path}"\nfor row; do\n{script}\ndone\n')
     program.chmod(0o755)
     runner = Runner({name: Contender(name, name, (), ())}, tmp_path, built={(name, "script"): program})
-    job = Job("script", ("a", "b", "c"), (name,), rounds=rounds, patience=2)
+    job = Job("script", ("a", "b", "c"), (name,), rounds=rounds, takes_median=takes_median, patience=2)
     return runner.run_suite(Suite("test", "", (job,))), runner.quietus_failed
 
 
@@ -29,6 +29,12 @@ def is_running(pid):
         return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
     except OSError:
         return False
+
+
+def test_the_median_round_counts_where_a_job_asks(tmp_path):
+    script = rf'echo >>{tmp_path}/$row; printf "%s\t%s\n" $row $(($(wc -l <{tmp_path}/$row) * 10))'
+    table, failed = run_script(tmp_path, "quietus", script, rounds=3, takes_median=True)
+    assert table == {row: {"quietus": 20} for row in "abc"} and not failed
 
 
 def test_the_best_round_counts(tmp_path):

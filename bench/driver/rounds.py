@@ -1,5 +1,6 @@
-"""Runs a suite: the contenders take turns, and each keeps its best figure for every row."""
+"""Runs a suite: the contenders take turns, and each keeps its best or its median figure for every row."""
 import shlex
+import statistics
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,7 @@ class Entrant:
     contender: Contender
     executable: Path
     rows: list[str]
-    best: dict[str, float] = field(default_factory=dict)
+    figures: dict[str, list[float]] = field(default_factory=dict)
     failures: int = 0
 
 
@@ -39,9 +40,9 @@ class Runner:
                     self.run_round(job, entrant)
             for entrant in entrants:
                 for row in job.rows:
-                    figure = entrant.best.get(measured_as(row, entrant.contender.name) or "")
-                    if figure is not None:
-                        table[job.prefix + row][entrant.contender.name] = figure
+                    if figures := entrant.figures.get(measured_as(row, entrant.contender.name) or ""):
+                        table[job.prefix + row][entrant.contender.name] = (
+                            statistics.median(figures) if job.takes_median else min(figures))
         return table
 
     def enter(self, job: Job) -> list[Entrant]:
@@ -64,7 +65,7 @@ class Runner:
             outcome = self.run_job(job, entrant, pending)
             figures = outcome.figures | ({} if outcome.failure else {WALL_TIME: outcome.seconds * 1e3})
             for row in figures.keys() & pending:
-                entrant.best[row] = min(figures[row], entrant.best.get(row, figures[row]))
+                entrant.figures.setdefault(row, []).append(figures[row])
             pending = [row for row in pending if row not in figures]
             if outcome.failure or pending:
                 where = f"in {job.prefix}{pending[0]}" if pending else f"at the end of {job.program}"

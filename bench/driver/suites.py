@@ -11,7 +11,7 @@ SIZES = {f"{count}{unit}": count << shift
 
 WALL_TIME = "wall_time"  # the one row that the driver measures, and not the program
 UNITS = {WALL_TIME: "ms", "start_time": "ms", "memory": "MiB", "descriptors": "count", "idle_cpu": "%",
-         "growth": "ratio"}
+         "growth": "ratio", "over_blocking": "ratio"}
 
 
 def sweep_rows(*series: str) -> tuple[str, ...]:
@@ -26,6 +26,9 @@ YARDSTICK = HEAP + GLOBAL + ALL
 TRANSFERS = sweep_rows("put_latency", "get_latency", "put_stream", "get_stream")
 COLLECTIVES = sweep_rows("broadcast", "reduce", "fcollect", "alltoall")
 TIMELINE_DIRECT = tuple(f"get_latency.{size}" for size in ("8B", "32KiB", "64KiB"))
+OVERLAP = ("sync.0B.over_blocking", *(f"{name}.{size}.over_blocking" for size in ("8B", "1KiB", "32KiB", "1MiB")
+                                      for name in ("reduce", "broadcast", "fcollect", "alltoall")))
+TCP_ROUNDS = 9  # a single figure over TCP is often a fifth off, either way
 FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
 KERNELS = ("gather", "chase", "count", "search")
 WAYS = ("plain", "forall", "calls", "by_hand")
@@ -62,6 +65,7 @@ class Job:
     tcp: bool = False
     prefix: str = ""  # tells its rows from those of the suite's other jobs
     rounds: int = 3
+    takes_median: bool = False  # of the rounds, and not the best
     round_ms: float = 5
     heap_mib: int = 0  # for peers, where their default is too small
     patience: float = 20  # seconds without a figure after which the job counts as hung
@@ -86,7 +90,8 @@ class Suite:
 
 def collective_jobs(counts: Iterable[int], tcp: bool) -> tuple[Job, ...]:
     return tuple(Job("collectives", COLLECTIVES, pes=pes, tcp=tcp, prefix=f"{pes}pes.", round_ms=1,
-                     rounds=3 if pes <= cores() else 2, heap_mib=256 + 16 * pes) for pes in counts)
+                     rounds=TCP_ROUNDS if tcp else 3 if pes <= cores() else 2, takes_median=tcp,
+                     heap_mib=256 + 16 * pes) for pes in counts)
 
 
 def scale_jobs(counts: Iterable[int]) -> tuple[Job, ...]:
@@ -109,13 +114,14 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
                     for (prefix, tcp), rows in zip(paths, (TIMELINE_DIRECT, ("get_latency.8B",))))),
         Suite("oversubscribed", f"{crowd} PEs on {cores()} cores",
               (Job("yardstick", ("all.lock", "all.barrier", "all.reduce8"), pes=crowd, round_ms=20),)),
-        Suite("tcp", "The yardstick, 2 PEs over TCP", (Job("yardstick", HEAP + ALL, tcp=True, round_ms=10),)),
+        Suite("tcp", "The yardstick, 2 PEs over TCP",
+              (Job("yardstick", HEAP + ALL, tcp=True, rounds=TCP_ROUNDS, takes_median=True),)),
         Suite("startup", "A job that only starts and finalizes",
               (Job("empty", (WALL_TIME,), prefix="2pes.", rounds=5),)),
         Suite("transfers", "Puts and gets by size, 2 PEs on one host",
               (Job("transfers", TRANSFERS, with_floor, round_ms=1),)),
         Suite("transfers-tcp", "Puts and gets by size, 2 PEs over TCP",
-              (Job("transfers", TRANSFERS, tcp=True, rounds=2, round_ms=1),)),
+              (Job("transfers", TRANSFERS, tcp=True, rounds=TCP_ROUNDS, takes_median=True, round_ms=1),)),
         Suite("collectives", "Collectives by size and PE count, on one host",
               collective_jobs(pe_counts or (2, 4, 8), tcp=False)),
         Suite("collectives-tcp", "Collectives by size and PE count, over TCP",
@@ -132,6 +138,12 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
                     for prefix, tcp in paths for kernel in KERNELS)),
         Suite("unattended", "2 PEs over TCP, while a program stays outside the library",
               (Job("unattended", UNATTENDED, (OURS,), tcp=True),)),
+        Suite("overlap", "A non-blocking collective that is awaited at once, over the blocking one, on 2 PEs",
+              tuple(Job("overlap", OVERLAP, (OURS,), tcp=tcp, prefix=prefix, takes_median=True, round_ms=0.5)
+                    for prefix, tcp in paths)),
+        Suite("exchange", "The bucket sort by parcels and by an exchange, on 2 PEs: time per key",
+              tuple(Job(program, (program,), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
+                    for prefix, tcp in paths for program in ("bucket_sort", "exchange_sort"))),
         Suite("scale", "Start-up time, and memory and descriptors per PE", scale_jobs(pe_counts or (8, 32, 128))),
         Suite("idle", "An idle PE's share of a core",
               tuple(Job("idle", ("idle_cpu",), (OURS,), tcp=tcp, prefix=prefix, rounds=1) for prefix, tcp in paths)),

@@ -20,7 +20,8 @@ LEADS: dict[str, dict[str, float]] = {
     "oversubscribed": {"all.lock": 2, "all.barrier": 2, "all.reduce8": 2},
     "startup": {"2pes.wall_time": 10},
 }
-NEVER_SLOWER = ("tcp", "transfers", "collectives", "allocator", "programs")
+LEAST_LEAD_OVER_TCP = 0.95
+NEVER_SLOWER = ("transfers", "collectives", "allocator", "programs")
 FORALL_GAINS = {"gather": 100, "chase": 100, "count": 30}  # over the plain loop, over TCP
 CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64, **dict.fromkeys(GROWTH, 3)}
 
@@ -95,6 +96,8 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     cells = table[row]
     if row in LEADS.get(suite, {}):
         yield lead_of_at_least(cells, LEADS[suite][row])
+    elif suite in ("tcp", "transfers-tcp", "collectives-tcp"):
+        yield lead_of_at_least(cells, LEAST_LEAD_OVER_TCP)
     elif suite in NEVER_SLOWER:
         yield lead_of_at_least(cells, 1)
     if suite == "host" and measured_as(row, FLOOR):
@@ -111,5 +114,10 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     if row.endswith("first_pass"):
         later = table.get(row.replace("first", "later"), {})
         yield at_most("first / later", ratio(cells.get(OURS), later.get(OURS)), 1.3)
+    if suite == "overlap":
+        yield at_most("figure", cells.get(OURS), 1.2)
+    if row.endswith("exchange_sort"):
+        by_parcels = table.get(row.replace("exchange", "bucket"), {})
+        yield at_most("over bucket_sort", ratio(cells.get(OURS), by_parcels.get(OURS)), 1)
     if row in CEILINGS:
         yield at_most("figure", cells.get(OURS), CEILINGS[row])

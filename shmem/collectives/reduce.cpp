@@ -1,6 +1,7 @@
 #include "shmem/collectives/algorithms.h"
 #include "shmem/collectives/between_hosts.h"
 #include "shmem/collectives/exposed.h"
+#include "shmem/collectives/transfers.h"
 
 namespace quietus::collectives {
 namespace {
@@ -95,6 +96,17 @@ void scan_on_host(Group& group, const Signature& signature, void* dest, const vo
     buffers.own_dest().copy_back(dest);
 }
 
+// A scan needs room for what it receives. Taking it in pieces bounds that.
+template <class Visit>
+void for_each_piece(const Reduction& whole, Visit visit) {
+    constexpr size_t largest_piece = 16 * mebibyte;
+    const size_t unit = whole.bytes / whole.count;
+    for (size_t offset = 0; offset < whole.bytes; offset += largest_piece) {
+        const size_t bytes = std::min(largest_piece, whole.bytes - offset);
+        visit(offset, Reduction{whole.fold, bytes / unit, bytes});
+    }
+}
+
 // The sum runs in rank order, which need not follow the hosts, so all members take part: each step doubles the number
 // of ranks that a sum covers.
 void scan_across_hosts(Group& group, const Signature& signature, void* dest, const void* source,
@@ -103,12 +115,12 @@ void scan_across_hosts(Group& group, const Signature& signature, void* dest, con
     std::vector<char> inclusive(static_cast<const char*>(source), static_cast<const char*>(source) + bytes);
     std::vector<char> earlier(bytes);
     std::memset(dest, 0, bytes);
-    Exchange exchange(group);
+    Transfers transfers(group);
     const int rank = group.rank();
     for (int distance = 1; distance < group.size(); distance *= 2) {
-        if (rank >= distance) exchange.receive(group.members().pe(rank - distance), earlier.data(), bytes);
-        if (rank + distance < group.size()) exchange.send(group.members().pe(rank + distance), inclusive.data(), bytes);
-        exchange.await();
+        if (rank >= distance) transfers.receive(group.members().pe(rank - distance), earlier);
+        if (rank + distance < group.size()) transfers.send(group.members().pe(rank + distance), inclusive);
+        transfers.await();
         if (rank < distance) continue;
         reduction.fold(inclusive.data(), earlier.data(), inclusive.data(), reduction.count);
         if (signature.kind == Collective::exscan) reduction.fold(dest, earlier.data(), dest, reduction.count);

@@ -13,3 +13,4 @@
 #include "shmem/collectives/nonblocking.cpp"
 #include "shmem/collectives/reduce.cpp"
 #include "shmem/collectives/signature.cpp"
+#include "shmem/collectives/transfers.cpp"

@@ -73,8 +73,7 @@ void BatchReceiver::receive(const Arrival& arrival, Endpoint* reply_to) {
 // Bulk puts land side by side, so that the wire is not idle for a round trip after each.
 bool BatchReceiver::is_due(const Stream& stream, const Arrival& arrival) {
     const MessageHeader& header = arrival.header;
-    const bool joins_incoming =
-        header.kind == PayloadKind::bulk_put && arrival.rendezvous != nullptr && header.may_overtake != 0;
+    const bool joins_incoming = header.kind == PayloadKind::bulk_put && header.may_overtake != 0;
     return header.sequence == stream.next && (stream.incoming.empty() || joins_incoming);
 }
 
@@ -96,7 +95,9 @@ void BatchReceiver::apply(Stream& stream, const Arrival& arrival) {
         release_fence();
         if (arrival.rendezvous == nullptr) {
             copy(dest, arrival.payload.data(), arrival.length);
-            return acknowledge(stream, header);
+            if (stream.incoming.empty()) return acknowledge(stream, header);
+            stream.incoming.emplace_back(header, stream);  // complete, but acknowledged in its turn
+            return;
         }
         return fetch_put(stream, arrival, dest);
     }

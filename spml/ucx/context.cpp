@@ -36,6 +36,9 @@ void configure_tcp(ucp_config_t* config) {
     set_default(config, "TCP_RX_SEG_SIZE", with_headers);
     // Otherwise an early message above 1 KiB is kept in a whole segment, from a pool that grows by 128 at a time.
     set_default(config, "RX_MPOOL_SIZES", "64,1kb,64kb");
+    // The same limit for the transfers of collectives. A rendezvous takes four more messages, and only RDMA repays
+    // them.
+    if (!machine_has_rdma_device()) set_default(config, "RNDV_THRESH", std::to_string(largest_eager + 1));
 }
 
 void configure_rdma(ucp_config_t* config) {

@@ -95,6 +95,19 @@ class Cluster:
         """Packets vanish at the switch, so neither end is told."""
         execute([*self.on_front_end(), "ip", "link", "set", port, "nomaster"])
 
+    def delay_link(self, name: str, milliseconds: float, work: Path) -> None:
+        """Delays both directions, by way of two tap devices and wirefilter, which need no netem in the kernel."""
+        near, far, hub = f"{name}-near", f"{name}-far", work / f"{name}-hub"
+        self._hold([*self.on_front_end(), "unshare", "--pid", "--fork", "--kill-child"], f"""
+            for tap in {near} {far}; do ip tuntap add $tap mode tap; ip link set $tap txqueuelen 10000 up; done
+            ip link add name {name}-side type bridge; ip link set {name}-side up
+            ip link set {name} master {name}-side; ip link set {near} master {name}-side
+            ip link set {far} master switch
+            command -v wirefilter >/dev/null || {{ echo wirefilter is not installed >&2; exit 1; }}
+            vde_switch --daemon --hub --tap {near} --sock '{hub}' </dev/null >/dev/null
+            sleep infinity | wirefilter -v '{hub}:tap://{far}' -d {milliseconds:g} >/dev/null &
+            echo $$; read -r _""")
+
     def close(self) -> None:
         for holder in reversed(self._holders):
             holder.communicate()
