@@ -78,7 +78,7 @@ install-exec-local: libquietus.la
 	ln -sf $(shared_library) "$(DESTDIR)$(libdir)/libquietus.so"
 
 uninstall-local:
-	for file in $(shared_library) libquietus.so.$(abi_major) libquietus.so libquietus.a; do \
+	for file in $(shared_library) libquietus.so.$(abi_major) libquietus.so libquietus.a libquietus-races.so; do \
 		rm -f "$(DESTDIR)$(libdir)/$$file"; \
 	done
 
@@ -88,6 +88,7 @@ include shmem/Makefile.inc
 include shmem/include/Makefile.inc
 include shmem/observe/Makefile.inc
 include shmem/fortran/Makefile.inc
+include races/Makefile.inc
 include tools/wrappers/Makefile.inc
 include tools/oshrun/Makefile.inc
 include tools/oshinfo/Makefile.inc
@@ -110,5 +111,6 @@ include tests/hosts/Makefile.inc
 include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc
 include tests/examples/Makefile.inc
+include tests/races/Makefile.inc
 
 .PHONY: $(PHONY)

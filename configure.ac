@@ -43,6 +43,8 @@ AS_CASE([$enable_sanitizer],
     [AC_MSG_ERROR([--enable-sanitizer takes address or thread, not "$enable_sanitizer"])])
 AC_SUBST([SANITIZER])
 AC_SUBST([SANITIZER_FLAGS])
+dnl The race checker takes the place of a sanitizer's runtime.
+AM_CONDITIONAL([HAVE_RACE_CHECKER], [test "x$enable_sanitizer" = xno])
 
 AC_ARG_ENABLE([on-exit],
     [AS_HELP_STRING([--disable-on-exit], [finalize from atexit, as with a C library that has no on_exit])])

@@ -107,6 +107,12 @@ constexpr Field profile_field = file_field<&Settings::profile, usual_profile>(
 constexpr Field timeline_field = file_field<&Settings::timeline, usual_timeline>(
     "a file name such as timeline.json, on (which means quietus-timeline.json) or off");
 
+constexpr Field suppressions_field{
+    "a file name", [](std::string_view text, Settings& settings) { return settings.race_suppressions = text, true; },
+    [](const Settings& settings) {
+        return settings.race_suppressions.empty() ? "unset" : printable(settings.race_suppressions);
+    }};
+
 struct Setting {
     std::string_view name;
     std::string_view old_name;  // only the specification's own settings have one
@@ -158,6 +164,10 @@ constexpr std::array table{
             "JSON."},
     Setting{"SHMEM_TIMELINE", "", timeline_field,
             "At finalize or a timeout, write every PE's calls and regions in the Trace Event format, for Perfetto."},
+    Setting{"SHMEM_RACE_STOP", "", switch_field<&Settings::race_stop>,
+            "In a program built with -fsanitize=shmem, end the job at the first race."},
+    Setting{"SHMEM_RACE_SUPPRESSIONS", "", suppressions_field,
+            "In such a program, report no race at the source lines that this file lists."},
 };
 
 std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }

@@ -32,6 +32,8 @@ struct Settings {
     std::string trace;  // empty, "on" for standard error, or the prefix of the files
     std::string profile;
     std::string timeline;
+    bool race_stop = false;
+    std::string race_suppressions;
 };
 
 struct SettingsResult {

@@ -2,6 +2,7 @@
 #include "shmem/allocator.cpp"
 #include "shmem/arguments.cpp"
 #include "shmem/call.cpp"
+#include "shmem/checker_services.cpp"
 #include "shmem/heap.cpp"
 #include "shmem/heap/checkers.cpp"
 #include "shmem/heap/huge_pages.cpp"

@@ -12,7 +12,8 @@ FLOOR = "floor"
 PEERS = ("openmpi", "openmpi5")
 BUILDS = ("threads", "context", "static")
 VARIANTS = (*BUILDS, "timeline")
-NAMES = (OURS, *PEERS, FLOOR, *VARIANTS)
+CHECKED = "checked"
+NAMES = (OURS, *PEERS, FLOOR, *VARIANTS, CHECKED)
 
 LOOPBACK = {"UCX_NET_DEVICES": "lo"}
 TCP = {"UCX_TLS": "tcp,self"}
@@ -87,6 +88,7 @@ def quietus_builds(prefix: Path) -> list[Contender]:
             variant("threads", "Threads", "-include", str(PROGRAMS / "with_threads.h")),
             variant("context", "Context", "-include", str(PROGRAMS / "with_context.h")),
             variant("static", "Static", "-static"),
+            variant(CHECKED, "Checked", "-fsanitize=shmem"),
             replace(plain, name="timeline", label="Timeline", environment={"SHMEM_TIMELINE": os.devnull})]
 
 

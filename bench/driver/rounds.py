@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .contenders import OURS, VARIANTS, BuildError, Contender
+from .contenders import CHECKED, OURS, VARIANTS, BuildError, Contender
 from .launch import Outcome, launch
 from .results import Table
 from .suites import WALL_TIME, Job, Suite, measured_as
@@ -85,7 +85,7 @@ class Runner:
         return outcome
 
     def complain(self, contender: Contender, what: str, detail: str) -> None:
-        self.quietus_failed |= contender.name in (OURS, *VARIANTS)
+        self.quietus_failed |= contender.name in (OURS, *VARIANTS, CHECKED)
         print(f"bench: {contender.label}: {what}", file=sys.stderr)
         for line in detail.strip().splitlines()[:8]:
             print(f"    {line}", file=sys.stderr)

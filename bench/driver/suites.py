@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Iterable
 
-from .contenders import BUILDS, FLOOR, OURS, PEERS, cores
+from .contenders import BUILDS, CHECKED, FLOOR, OURS, PEERS, cores
 
 SIZES = {f"{count}{unit}": count << shift
          for unit, shift in (("B", 0), ("KiB", 10), ("MiB", 20))
@@ -144,6 +144,9 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("exchange", "The bucket sort by parcels and by an exchange, on 2 PEs: time per key",
               tuple(Job(program, (program,), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
                     for prefix, tcp in paths for program in ("bucket_sort", "exchange_sort"))),
+        Suite("races", "Programs built with -fsanitize=shmem, on 2 PEs",
+              (*(Job(program, (program,), (OURS, CHECKED), round_ms=20) for program in ("stencil", "bucket_sort")),
+               Job("long_run", ("early_memory", "late_memory"), (OURS, CHECKED), rounds=1, patience=120))),
         Suite("scale", "Start-up time, and memory and descriptors per PE", scale_jobs(pe_counts or (8, 32, 128))),
         Suite("idle", "An idle PE's share of a core",
               tuple(Job("idle", ("idle_cpu",), (OURS,), tcp=tcp, prefix=prefix, rounds=1) for prefix, tcp in paths)),

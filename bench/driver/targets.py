@@ -2,7 +2,7 @@
 from dataclasses import dataclass
 from typing import Iterator
 
-from .contenders import BUILDS, FLOOR, OURS, PEERS
+from .contenders import BUILDS, CHECKED, FLOOR, OURS, PEERS
 from .results import Cells, Table
 from .suites import GROWTH, SIZES, measured_as, split_size
 
@@ -119,5 +119,9 @@ def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     if row.endswith("exchange_sort"):
         by_parcels = table.get(row.replace("exchange", "bucket"), {})
         yield at_most("over bucket_sort", ratio(cells.get(OURS), by_parcels.get(OURS)), 1)
+    if suite == "races":
+        yield at_most("checked / plain", ratio(cells.get(CHECKED), cells.get(OURS)), 5 if "memory" in row else 10)
+        if row == "late_memory":
+            yield at_most("growth", ratio(cells.get(CHECKED), table.get("early_memory", {}).get(CHECKED)), NOISE)
     if row in CEILINGS:
         yield at_most("figure", cells.get(OURS), CEILINGS[row])

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD_DIR, ROOT
 
-OWN_HEADERS = r"(common|spml|shmem|tools|tests|bench|examples)/"
+OWN_HEADERS = r"(common|spml|shmem|races|tools|tests|bench|examples)/"
 PUBLIC_HEADERS = r"(p?shmemx?\.h|quietus/|mpp/)"
 UCX, PMIX, HWLOC = r"uc[pstm]/", r"pmix", r"hwloc"
 
@@ -19,6 +19,7 @@ LAYERS = {
     "spml/ucx": (("common/", "spml/"), (PUBLIC_HEADERS, PMIX, HWLOC, "iostream")),
     "shmem": (("common/", "spml/", "shmem/"), (UCX, PMIX, HWLOC, "iostream")),
     "shmem/include": ((), ()),
+    "races": (("common/", "races/"), (UCX, PMIX, HWLOC, "iostream")),
     "tools": (("common/", "tools/", "spml/devices.h"), ()),
 }
 # From the top down. The headers in spml/ itself belong to the folder that implements them.

@@ -62,7 +62,7 @@ def test_pmix_and_hwloc_are_not_linked():
 def test_only_the_api_is_exported_and_all_with_a_version():
     exported = {line.split()[-1] for line in succeed("nm", "-D", "--defined-only", SHARED).splitlines()}
     allowed = re.compile(
-        rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|quietus_(startup|contexts))@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
+        rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|quietus_(startup|contexts|checker_services))@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
     assert "shmem_init@@QUIETUS_1.0" in exported
     assert [name for name in exported if not allowed.fullmatch(name)] == []
 

@@ -45,6 +45,7 @@ bool RepeatFilter::is_repeat(int pe, std::string_view line) {
     constexpr std::string_view library = "quietus: ";
     if (!line.starts_with(library) || line.size() > longest_message) return false;
     line.remove_prefix(library.size());
+    if (line.starts_with("  ")) return false;  // it goes on from the line before
     if (const std::string speaker = "PE " + std::to_string(pe) + ": "; line.starts_with(speaker)) {
         line.remove_prefix(speaker.size());
     }

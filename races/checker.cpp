@@ -1,0 +1,108 @@
+#include "races/checker.h"
+
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/message.h"
+#include "races/hooks/allocators.h"
+#include "races/memory/shadow.h"
+#include "races/next.h"
+
+namespace quietus::races {
+namespace {
+
+constinit Checker* only_checker = nullptr;
+constinit std::atomic<const char*> early_cause{nullptr};
+
+// Libraries that order the program's threads or processes with instructions of their own.
+struct ForeignLibrary {
+    const char* symbol;
+    const char* cause;
+};
+constexpr std::array foreign_libraries{ForeignLibrary{"PMPI_Init", "MPI"},
+                                       ForeignLibrary{"TBB_runtime_version", "TBB"}};
+
+void set_exit_status(void* /*unused*/) {
+    if (only_checker == nullptr || !only_checker->has_reported) return;
+    fflush(nullptr);
+    _exit(race_status);
+}
+
+// A handler that is registered this early, and for no library, runs after every other and after all destructors.
+[[gnu::constructor]] void prepare_process() {
+    abi::__cxa_atexit(set_exit_status, nullptr, nullptr);
+    Next("pshmem_init").address();  // if the library came first in the link, nothing would be checked
+}
+
+}  // namespace
+
+Checker::Checker()
+    : pe(pshmem_my_pe()),
+      pes(pshmem_n_pes()),
+      layout(std::make_unique<Layout>(pe, pes)),
+      file(layout->symmetric_bytes()) {
+    set_message_pe(pe);
+    pthread_atfork(nullptr, nullptr, [] {
+        running_ = only_checker = nullptr;
+        Layout::stop_watching();
+    });
+}
+
+void Checker::start() {
+    if (pshmem_n_pes() >= static_cast<int>(max_pes)) {
+        quietus_checker_services.fail(formatted("-fsanitize=shmem checks up to %u PEs", max_pes - 1).c_str());
+    }
+    const Settings& settings = quietus_checker_services.settings();
+    Suppressions suppressions(settings.race_suppressions);
+    if (only_checker == nullptr) {
+        only_checker = new Checker;
+    } else {
+        only_checker->layout = std::make_unique<Layout>(only_checker->pe, only_checker->pes);
+    }
+    Checker& checker = *only_checker;
+    checker.suppressions = std::move(suppressions);
+    checker.stops_at_first = settings.race_stop;
+    checker.handles.reset();
+    checker.layout->watch(checker.file.cells(checker.pe), checker.file.symmetric_bytes());
+    checker.file.zone(checker.pe).end_of_use = checker.layout->end_of_use();
+
+    for (const ForeignLibrary& library : foreign_libraries) {
+        if (dlsym(RTLD_DEFAULT, library.symbol) != nullptr) early_cause = library.cause;
+    }
+    if (const char* cause = early_cause) checker.expect_unseen_order(cause);
+    find_allocators();
+    running_ = &checker;
+}
+
+void Checker::stop() {
+    Checker& checker = *running_.exchange(nullptr);
+    const uint64_t used = checker.layout->end_of_use();
+    Layout::stop_watching();
+    checker.buffers.clear();
+    Findings ignored;
+    Shadow(checker.file, checker.pe, ignored).erase(0, used, {}, {{}, {}});
+}
+
+void Checker::tell_once(Notice notice, const std::string& text) const {
+    const unsigned bit = 1U << static_cast<unsigned>(notice);
+    if ((board().notices.fetch_or(bit) & bit) == 0) say("%s", text.c_str());
+}
+
+void Checker::expect_unseen_order(const char* cause) const {
+    board().has_unseen_order = true;
+    tell_once(Notice::unseen_order,
+              formatted("the race checker cannot see order that comes from %s, so it is not checking that PEs and "
+                        "threads wait for each other; it still checks that operations are completed",
+                        cause));
+}
+
+void Checker::note_unseen_order(const char* cause) {
+    early_cause = cause;
+    if (const Checker* checker = running()) checker->expect_unseen_order(cause);
+}
+
+}  // namespace quietus::races

@@ -1,0 +1,49 @@
+// What the threads of a checked PE have in common.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "races/memory/buffers.h"
+#include "races/memory/shared_file.h"
+#include "races/model/handles.h"
+#include "races/report/suppressions.h"
+
+namespace quietus::races {
+
+inline constexpr int race_status = 66;  // as ThreadSanitizer's
+
+// It is made at the first init and never destroyed, for a thread may be in a hook at any time.
+class Checker {
+public:
+    // Both are collective, and follow the library's outermost init or finalize.
+    static void start();
+    static void stop();
+    // Null unless the library is running, in a process that is a PE.
+    static Checker* running() { return running_.load(std::memory_order_acquire); }
+
+    Board& board() const { return file.board(); }
+    void tell_once(Notice notice, const std::string& text) const;
+    // From now on, order may pass between any two threads of the job unseen.
+    void expect_unseen_order(const char* cause) const;
+    // The same, from a hook that may run before init.
+    static void note_unseen_order(const char* cause);
+
+    const int pe;
+    const int pes;
+    std::unique_ptr<Layout> layout;
+    const SharedFile file;
+    Buffers buffers;
+    Handles handles;
+    Suppressions suppressions;
+    bool stops_at_first = false;
+    int thread_level = SHMEM_THREAD_SINGLE;
+    std::atomic<bool> has_reported{false};
+    std::atomic<bool> is_silent{false};
+
+private:
+    Checker();
+    static inline constinit std::atomic<Checker*> running_{nullptr};
+};
+
+}  // namespace quietus::races

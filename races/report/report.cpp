@@ -1,0 +1,94 @@
+#include "races/report/report.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/message.h"
+#include "races/report/explanation.h"
+
+namespace quietus::races {
+namespace {
+
+// True for only one caller in the job. A table that is full of races has said enough.
+bool is_first(Board& board, uint64_t one, uint64_t other) {
+    const uint64_t pair = mix(std::min(one, other), std::max(one, other)) | 1;
+    for (size_t probe = 0; probe < 64; probe++) {
+        std::atomic<uint64_t>& entry = board.reported[(pair / 2 + probe) % board.reported.size()];
+        uint64_t found = entry.load(std::memory_order_relaxed);
+        if (found == 0 && entry.compare_exchange_strong(found, pair)) return true;
+        if (found == pair) return false;
+    }
+    return false;
+}
+
+// Where order may pass unseen, all that anyone knows may be known here.
+bool may_be_ordered(Board& board, const Race& race, const Viewpoint& viewpoint) {
+    if (!board.has_unseen_order) return false;
+    if (!race.earlier.outlasts_call()) return true;
+    Clock hearsay;
+    board.hearsay.teach(board.pool, hearsay);
+    return Viewpoint{viewpoint.thread, hearsay, viewpoint.fenced_context}.follows(race.earlier);
+}
+
+// A routine's type says more about the elements than an instruction's width, which the compiler chose.
+size_t element_size_of(const Race& race) {
+    for (const Access& access : {race.earlier, race.later}) {
+        if (!access.has(Access::direct) && access.element_size > 1) return access.element_size;
+    }
+    return std::max(race.earlier.element_size, race.later.element_size);
+}
+
+std::string global_name(const char* pointer, size_t element) {
+    const std::string symbol = quietus_checker_services.variable_name(pointer);
+    if (symbol.starts_with("at ")) return "the variable " + symbol;
+    const size_t plus = symbol.rfind('+');
+    std::string name = symbol.substr(0, plus);
+    const size_t offset = plus == std::string::npos ? 0 : strtoull(&symbol[plus + 1], nullptr, 10);
+    if (offset < element &&
+        !quietus_checker_services.variable_name(pointer - offset + element).starts_with(name + "+")) {
+        return name;
+    }
+    return element == 1 ? formatted("byte %zu of %s", offset, name.c_str())
+                        : formatted("%s[%zu]", name.c_str(), offset / element);
+}
+
+std::string memory_name(Checker& checker, const Race& race) {
+    if (race.is_private) return "a private buffer";
+    const size_t element = element_size_of(race);
+    const std::string owner = race.pe == checker.pe ? "" : formatted(" on PE %d", race.pe);
+    const std::optional<Layout::Block> block = checker.layout->block_at(race.offset);
+    if (!block) return global_name(checker.layout->pointer_to(race.offset), element) + owner;
+    return formatted("%s %zu of the block from %s", element == 1 ? "byte" : "element",
+                     (race.offset - block->offset) / element, checker.board().sites.call(block->site).c_str()) +
+           owner;
+}
+
+std::string access_name(const Checker& checker, const Access& access, Key reader) {
+    const std::string call = checker.board().sites.call(access.site);
+    if (access.origin.pe() != reader.pe()) return formatted("PE %u's %s", access.origin.pe(), call.c_str());
+    return (access.origin.thread() == reader ? "the " : "another thread's ") + call;
+}
+
+}  // namespace
+
+void report(Checker& checker, const Race& race, const Viewpoint& viewpoint) {
+    Board& board = checker.board();
+    if (checker.is_silent || may_be_ordered(board, race, viewpoint)) return;
+    if (!is_first(board, race.earlier.site, race.later.site)) return;
+    const int programs_errno = errno;
+    const std::string one = board.sites.source_line(race.earlier.site);
+    const std::string other = board.sites.source_line(race.later.site);
+    const std::hash<std::string> hash;
+    if (!checker.suppressions.covers(one, other) && is_first(board, hash(one), hash(other))) {
+        checker.has_reported = true;
+        if (board.races++ != 0 && checker.stops_at_first) return;
+        write_to_stderr(formatted("quietus: PE %d: race on ", checker.pe) + memory_name(checker, race) + ": " +
+                        access_name(checker, race.later, viewpoint.thread) + " is not ordered after " +
+                        access_name(checker, race.earlier, viewpoint.thread) +
+                        "\nquietus:   " + explanation(board.sites, race, viewpoint) + "\n");
+        if (checker.stops_at_first) quietus_checker_services.end_job(race_status);
+    }
+    errno = programs_errno;
+}
+
+}  // namespace quietus::races

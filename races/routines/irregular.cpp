@@ -1,0 +1,85 @@
+// shmemx_forall and remote calls, in which the library runs the program's code.
+#include "races/routines/checks.h"
+
+namespace quietus::races {
+namespace {
+
+// While it lasts, the thread is the program's again.
+class InProgram {
+public:
+    InProgram()
+        : was_inside_(std::exchange(is_inside, false)), alias_(std::exchange(quietus_checker_services.alias(), {})) {}
+    ~InProgram() {
+        is_inside = was_inside_;
+        quietus_checker_services.alias() = alias_;
+    }
+
+private:
+    bool was_inside_;
+    Site alias_;
+};
+
+// Iterations take turns on one thread, and so have that thread's order.
+struct Loop {
+    void (*body)(size_t, void*);
+    void* argument;
+
+    static void run(size_t i, void* loop) {
+        const InProgram scope;
+        static_cast<Loop*>(loop)->body(i, static_cast<Loop*>(loop)->argument);
+    }
+};
+
+void check_forall(decltype(&pshmemx_forall) library, size_t n, Loop loop) {
+    library(n, loop.body == nullptr ? nullptr : Loop::run, &loop);
+}
+
+using HandlerFunction = void (*)(const void*, size_t, int, void*);
+
+struct Handler {
+    HandlerFunction function;
+    void* argument;
+
+    static void run(const void* data, size_t bytes, int from, void* handler) {
+        const InProgram scope;
+        if (const Entry thread; thread) {
+            Zone& zone = thread->checker().file.zone(thread->checker().pe);
+            thread->acquire(zone.callers[from % sender_places], zone.pool);
+        }
+        static_cast<Handler*>(handler)->function(data, bytes, from, static_cast<Handler*>(handler)->argument);
+    }
+};
+
+void check_call(const Routine& routine, const void* data, size_t bytes, int pe) {
+    if (!routine || pe < 0 || pe >= routine.checker().pes) return;
+    routine.thread().record(Extent::of(data, bytes, 1), {.site = routine.site(), .traits = Access::local_buffer});
+    Operation(routine.thread(), routine.site(), default_context, pe).call_handler();
+}
+
+// Handlers run until the very end of a drain, so the checker has the PEs meet once more.
+void meet_after_drain(const Routine& routine) {
+    if (!routine) return;
+    imply_quiet(routine);
+    const CheckedCollective check(routine, SHMEM_TEAM_WORLD);
+    pshmem_sync_all();
+}
+
+}  // namespace
+
+// Code that was compiled without the checker inlines these, unless the two names differ in address.
+#define UNALIASED_ROUTINE(RESULT, NAME, ...)                \
+    DEFINE_ONE_NAME(RESULT, NAME, NAME, #NAME, __VA_ARGS__) \
+    DEFINE_ONE_NAME(RESULT, p##NAME, NAME, #NAME, __VA_ARGS__)
+
+UNALIASED_ROUTINE(void, shmemx_forall, (size_t n, void (*body)(size_t, void*), void* arg),
+                  check_forall(library, n, {body, arg}))
+UNALIASED_ROUTINE(void, shmemx_call, (shmemx_handler_t handler, const void* data, size_t bytes, int pe),
+                  check_call(routine, data, bytes, pe);
+                  library(handler, data, bytes, pe))
+ROUTINE(shmemx_handler_t, shmemx_register, (HandlerFunction fn, void* arg),
+        const CheckedCollective check(routine, SHMEM_TEAM_WORLD);
+        return library(fn == nullptr ? nullptr : Handler::run, new Handler{fn, arg}))
+ROUTINE(int, shmemx_poll, (), return library())
+ROUTINE(void, shmemx_drain, (), library(); meet_after_drain(routine))
+
+}  // namespace quietus::races

@@ -1,0 +1,282 @@
+#include "races/thread.h"
+
+#include <pthread.h>
+
+#include <climits>
+
+#include "common/message.h"
+#include "races/memory/fast_path.h"
+#include "races/report/report.h"
+
+__thread quietus::races::Shortcuts quietus_races_shortcuts;
+
+namespace quietus::races {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Thread* own_thread = nullptr;
+
+// A thread that takes an ended one's number goes on from its epoch. It then seems to follow that one, which can only
+// hide a race; so numbers are reused only once there are many.
+class ThreadNumbers {
+public:
+    std::pair<unsigned, Epoch> take() {
+        constexpr unsigned always_fresh = 16;
+        const std::lock_guard guard(lock_);
+        if (fresh_ >= always_fresh && !ended_.empty()) {
+            const auto oldest = ended_.front();
+            ended_.erase(ended_.begin());
+            return oldest;
+        }
+        if (fresh_ == max_threads) {
+            quietus_checker_services.fail(
+                formatted("-fsanitize=shmem checks up to %u threads of a PE at once", fresh_).c_str());
+        }
+        return {fresh_++, 1};
+    }
+    void give_back(unsigned number, Epoch next) {
+        const std::lock_guard guard(lock_);
+        ended_.emplace_back(number, next);
+    }
+
+private:
+    SpinLock lock_;
+    unsigned fresh_ = 0;
+    std::vector<std::pair<unsigned, Epoch>> ended_;
+};
+
+ThreadNumbers& thread_numbers() {
+    static auto* numbers = new ThreadNumbers;
+    return *numbers;
+}
+
+struct ObjectClock {
+    SpinLock lock;
+    Clock clock;
+};
+
+// As with flags, two objects may share a clock.
+ObjectClock& clock_of(const volatile void* object) {
+    static auto* clocks = new std::array<ObjectClock, 2039>;
+    return (*clocks)[mix(0, address_of(object)) % clocks->size()];
+}
+
+}  // namespace
+
+Thread::Thread(Checker& checker, unsigned number, Epoch first_epoch)
+    : checker_(checker), key_(Key::of_thread(checker.pe, number)), epoch_(first_epoch) {}
+
+Thread& Thread::current(Checker& checker) {
+    if (own_thread != nullptr) return *own_thread;
+    const auto [number, epoch] = thread_numbers().take();
+    own_thread = new Thread(checker, number, epoch);
+    end(nullptr);
+    return *own_thread;
+}
+
+// It runs in each round of the thread's destructors, and so puts off the end until the program's have had their turn.
+void Thread::end(void* round) {
+    static const pthread_key_t key = [] {
+        pthread_key_t made{};
+        pthread_key_create(&made, end);
+        return made;
+    }();
+    if (address_of(round) < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+        pthread_setspecific(key, reinterpret_cast<void*>(address_of(round) + 1));
+        return;
+    }
+    release_object(reinterpret_cast<void*>(pthread_self()), "the end of a thread", 0);
+    is_inside = true;
+    own_thread->forget_shortcuts();
+    thread_numbers().give_back(own_thread->key_.thread_number(), own_thread->epoch_ + 1);
+    delete std::exchange(own_thread, nullptr);
+}
+
+SiteId Thread::site(const char* what, uintptr_t caller) {
+    SiteId& site = sites_[mix(address_of(what), caller)];
+    if (site == 0) site = checker_.board().sites.intern(what, caller);
+    return site;
+}
+
+Epoch Thread::now() {
+    if (std::exchange(epoch_has_ended_, false)) epoch_++;
+    continuing_site_ = 0;
+    return epoch_;
+}
+
+Epoch Thread::now_for_update(SiteId site) { return site != 0 && site == continuing_site_ ? epoch_ : now(); }
+
+void Thread::end_epoch(SiteId continuing_site) {
+    epoch_has_ended_ = true;
+    continuing_site_ = continuing_site;
+    forget_shortcuts();
+}
+
+const Clock& Thread::stamp(SiteId site, bool by_update) {
+    clock_.raise({key_, by_update ? epoch_ : now(), site, by_update});
+    return clock_;
+}
+
+void Thread::forget_shortcuts() {
+    for (const uint16_t index : shortcuts_in_use_) quietus_races_shortcuts[index].key = 0;
+    shortcuts_in_use_.clear();
+}
+
+void Thread::share_hearsay() {
+    Board& board = checker_.board();
+    if (board.has_unseen_order.load(std::memory_order_relaxed)) publish(board.hearsay, board.pool, {});
+}
+
+void Thread::learn(std::span<const Tick> ticks) {
+    continuing_site_ = 0;
+    if (clock_.join(ticks)) share_hearsay();
+}
+
+void Thread::acquire(SharedClock& clock, Pool& pool) {
+    continuing_site_ = 0;
+    Acquired& last = acquired_[address_of(&clock) % acquired_.size()];
+    const uint64_t version = clock.version();
+    if (version == 0 || (last.clock == &clock && last.version == version)) return;
+    last = {&clock, version};
+    clock.teach(pool, clock_);
+    share_hearsay();
+}
+
+void Thread::release(SharedClock& clock, Pool& pool, SiteId site) {
+    stamp(site);
+    publish(clock, pool, {});
+    end_epoch();
+}
+
+void Thread::publish(SharedClock& clock, Pool& pool, std::span<const Tick> extra) {
+    clock.absorb(pool, clock_.ticks(), extra, scratch_);
+}
+
+void Thread::acquire(const volatile void* object) {
+    ObjectClock& source = clock_of(object);
+    const std::lock_guard guard(source.lock);
+    learn(source.clock.ticks());
+}
+
+void Thread::release(const volatile void* object, SiteId site) {
+    ObjectClock& target = clock_of(object);
+    const std::lock_guard guard(target.lock);
+    target.clock.join(stamp(site).ticks());
+    end_epoch();
+}
+
+void Thread::observe(Place place, size_t bytes) {
+    Zone& zone = checker_.file.zone(place.pe);
+    bool has_bulk_write = false;
+    for (uint64_t at = round_down(place.offset, cell_bytes); at < place.offset + bytes; at += cell_bytes) {
+        acquire(zone.flags[lane_of(at)], zone.pool);
+        has_bulk_write |= Histories::holds_bulk_write(checker_.file.cells(place.pe)[at / cell_bytes]);
+    }
+    if (!has_bulk_write) return;
+    Shadow(checker_.file, place.pe, findings_).land_bulk_writes(place.offset, bytes, [&](unsigned pe) {
+        acquire(zone.bulk_writers[pe % sender_places], zone.pool);
+    });
+}
+
+void Thread::observe_later(const volatile void* flag, size_t bytes) {
+    polled_ = flag;
+    polled_bytes_ = bytes;
+    forget_shortcuts();
+}
+
+void Thread::catch_up() {
+    if (polled_ == nullptr) return;
+    const volatile void* flag = std::exchange(polled_, nullptr);
+    if (const std::optional<Place> place = checker_.layout->place_of(address_of(flag), polled_bytes_)) {
+        observe(*place, polled_bytes_);
+    } else {
+        acquire(flag);
+    }
+}
+
+Access Thread::completed(Access access, size_t element_size) {
+    if (!access.outlasts_call()) access.origin = key_;
+    if (access.epoch == 0) access.epoch = now();
+    access.element_size = element_size;
+    return access;
+}
+
+void Thread::record(Place place, const Extent& extent, Access access, unsigned fenced_context) {
+    access = completed(access, extent.element_size);
+    {
+        Shadow shadow(checker_.file, place.pe, findings_);
+        for (size_t block = 0; block < extent.blocks; block++) {
+            shadow.record(place.offset + block * extent.stride_bytes, extent.block_bytes, access,
+                          {key_, clock_, fenced_context});
+        }
+    }
+    report_findings(fenced_context);
+}
+
+void Thread::record(const Extent& local, Access access) {
+    if (local.is_empty()) return;
+    if (const std::optional<Place> place = checker_.layout->place_of(local.address, local.span())) {
+        return record(*place, local, access);
+    }
+    Buffers& buffers = checker_.buffers;
+    if (!access.outlasts_call() && !buffers.may_hold(local.address, local.span())) return;
+    access = completed(access, local.element_size);
+    for (size_t block = 0; block < local.blocks; block++) {
+        buffers.record(local.address + block * local.stride_bytes, local.block_bytes, access, {key_, clock_},
+                       findings_.races);
+    }
+    report_findings(0);
+}
+
+void Thread::record_own_instruction(uint64_t offset, size_t bytes, Access access, uintptr_t caller) {
+    access = completed(access, bytes);
+    const Cell* cells = checker_.file.cells(checker_.pe) + offset / cell_bytes;
+    const auto contents = [&] { return bytes == 8 ? load_bytes<uint64_t>(cells) : *cells; };
+    Shortcut shortcut;
+    {
+        Shadow shadow(checker_.file, checker_.pe, findings_);
+        shortcut.key = shortcut_key(caller, contents(), offset % cell_bytes);
+        shadow.record(offset, bytes, access, {key_, clock_});
+        shortcut.to = contents();
+    }
+    const size_t index = shortcut_index(shortcut.key);
+    if (quietus_races_shortcuts[index].key == 0) shortcuts_in_use_.push_back(index);
+    quietus_races_shortcuts[index] = shortcut;
+    report_findings(0);
+}
+
+void Thread::record_free(uint64_t offset, size_t bytes, SiteId site) {
+    const Access access = completed({.site = site, .traits = Access::writes}, 1);
+    Shadow(checker_.file, checker_.pe, findings_).erase(offset, bytes, access, {key_, clock_});
+    report_findings(0);
+}
+
+void Thread::report_findings(unsigned fenced_context) {
+    if (std::exchange(findings_.has_forgotten, false)) {
+        checker_.tell_once(
+            Notice::forgetting,
+            "to bound its memory, the race checker is forgetting some accesses, and may miss their races");
+    }
+    for (const Race& race : findings_.races) report(checker_, race, {key_, clock_, fenced_context});
+    findings_.races.clear();
+}
+
+Entry::Entry() : was_inside_(std::exchange(is_inside, true)) {
+    Checker* checker = Checker::running();
+    if (was_inside_ || checker == nullptr) return;
+    thread_ = &Thread::current(*checker);
+    thread_->catch_up();
+}
+
+Entry::~Entry() { is_inside = was_inside_; }
+
+void acquire_object(const volatile void* object) {
+    if (!has_threads.load(std::memory_order_relaxed)) return;
+    if (const Entry thread; thread) thread->acquire(object);
+}
+
+void release_object(const volatile void* object, const char* routine, uintptr_t caller) {
+    if (!has_threads.load(std::memory_order_relaxed)) return;
+    if (const Entry thread; thread) thread->release(object, thread->site(routine, caller));
+}
+
+}  // namespace quietus::races

@@ -1,0 +1,16 @@
+// For -include: the synchronizing call at the line REMOVED_LINE of the environment does nothing.
+#include <pthread.h>
+#include <shmemx.h>
+#include <stdlib.h>
+
+static inline int is_removed(int line) { return atoi(getenv("REMOVED_LINE")) == line; }
+
+#define REMOVABLE(NAME, ...) (is_removed(__LINE__) ? (void)0 : (void)(NAME)(__VA_ARGS__))
+#define shmem_barrier_all(...) REMOVABLE(shmem_barrier_all, __VA_ARGS__)
+#define shmem_sync_all(...) REMOVABLE(shmem_sync_all, __VA_ARGS__)
+#define shmem_quiet(...) REMOVABLE(shmem_quiet, __VA_ARGS__)
+#define shmem_fence(...) REMOVABLE(shmem_fence, __VA_ARGS__)
+#define shmem_signal_wait_until(...) REMOVABLE(shmem_signal_wait_until, __VA_ARGS__)
+#define shmem_ctx_destroy(...) REMOVABLE(shmem_ctx_destroy, __VA_ARGS__)
+#define shmemx_drain(...) REMOVABLE(shmemx_drain, __VA_ARGS__)
+#define pthread_join(...) REMOVABLE(pthread_join, __VA_ARGS__)
