@@ -18,4 +18,5 @@
 #include "races/routines/routine.cpp"
 #include "races/rules/meeting.cpp"
 #include "races/rules/operations.cpp"
+#include "races/rules/pending.cpp"
 #include "races/thread.cpp"

@@ -22,6 +22,7 @@ uint64_t bit_of(Key thread) { return uint64_t{1} << thread.thread_number() % 64;
 void Handles::reset() {
     world_ = describe(SHMEM_TEAM_WORLD, 1, false);
     teams_ = {{SHMEM_TEAM_WORLD, {world_, 0}}, {SHMEM_TEAM_SHARED, {describe(SHMEM_TEAM_SHARED, 2, true), 0}}};
+    nonblocking_turns_.clear();
     active_set_turns_.clear();
     contexts_.clear();
     holders_ = {};
@@ -46,6 +47,13 @@ Turn Handles::next_turn(const Team& active_set) {
     return {active_set, active_set_turns_[active_set.id]++};
 }
 
+std::optional<Turn> Handles::next_nonblocking_turn(shmem_team_t team) {
+    const std::lock_guard guard(lock_);
+    const auto found = teams_.find(team);
+    if (found == teams_.end()) return std::nullopt;
+    return Turn{found->second.team, nonblocking_turns_[team]++};
+}
+
 void Handles::add_team(shmem_team_t team, const Turn& split, int axis) {
     if (team == SHMEM_TEAM_INVALID) return;
     const Team added = describe(team, mix(mix(split.team.id, split.number), axis), split.team.in_shared_domain);
@@ -57,6 +65,7 @@ std::vector<unsigned> Handles::remove_team(shmem_team_t team) {
     std::vector<unsigned> numbers;
     const std::lock_guard guard(lock_);
     teams_.erase(team);
+    nonblocking_turns_.erase(team);
     std::erase_if(contexts_, [&](const auto& entry) {
         if (entry.second.team == team) numbers.push_back(entry.second.context.number);
         return entry.second.team == team;

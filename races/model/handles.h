@@ -54,6 +54,7 @@ public:
     int size_of(shmem_team_t team);
     std::optional<Turn> next_turn(shmem_team_t team);
     Turn next_turn(const Team& active_set);
+    std::optional<Turn> next_nonblocking_turn(shmem_team_t team);
     void add_team(shmem_team_t team, const Turn& split, int axis);
     // Returns the numbers of the team's contexts, which go with it.
     std::vector<unsigned> remove_team(shmem_team_t team);
@@ -78,6 +79,7 @@ private:
     SpinLock lock_;
     Team world_;
     std::map<shmem_team_t, Turn> teams_;
+    std::map<shmem_team_t, uint64_t> nonblocking_turns_;
     std::map<uint64_t, uint64_t> active_set_turns_;
     std::map<shmem_ctx_t, ContextEntry> contexts_;
     std::array<unsigned, max_contexts> holders_{};  // how many contexts have each number

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "races/routines/checks.h"
+#include "races/rules/pending.h"
 
 namespace quietus::races {
 namespace {
@@ -31,7 +32,51 @@ int check_exchange(const Routine& routine, const Exchange& exchange, FunctionRef
     return result;
 }
 
+int start_collective(const Routine& routine, shmem_team_t team, const Buffering& buffering, const shmemx_req_h* request,
+                     FunctionRef<int()> library) {
+    const std::optional<Turn> turn = routine ? routine.checker().handles.next_nonblocking_turn(team) : std::nullopt;
+    if (!turn) return library();
+    PendingCollectives& pending = PendingCollectives::of_this_pe();
+    const int pe = routine.checker().pe;
+    const unsigned number = pending.begin(routine.thread(), routine.site(), *turn, buffering.read(turn->team, pe),
+                                          buffering.written(turn->team, pe));
+    const int result = library();
+    pending.name(number, *request, team);
+    return result;
+}
+
+int complete_collective(const Routine& routine, shmemx_req_h* request, int (*library)(shmemx_req_h*)) {
+    shmemx_req_h handle = request == nullptr ? SHMEMX_REQ_INVALID : *request;
+    const int result = library(request);
+    if (routine && result == 0) PendingCollectives::of_this_pe().complete(routine.thread(), handle);
+    return result;
+}
+
 }  // namespace
+
+#define CHECK_shmemx_atomic_add(...) UPDATE(__VA_ARGS__, value, pe)
+#define CHECK_shmemx_atomic_fetch_add(...) FETCHING_UPDATE(__VA_ARGS__, value, pe)
+#define CHECK_shmemx_atomic_fetch_add_nbi(...) NONBLOCKING_UPDATE(__VA_ARGS__, value, pe)
+#define CHECK_shmemx_atomic_min CHECK_shmemx_atomic_add
+#define CHECK_shmemx_atomic_max CHECK_shmemx_atomic_add
+#define CHECK_shmemx_atomic_fetch_min CHECK_shmemx_atomic_fetch_add
+#define CHECK_shmemx_atomic_fetch_max CHECK_shmemx_atomic_fetch_add
+#define CHECK_shmemx_atomic_fetch_min_nbi CHECK_shmemx_atomic_fetch_add_nbi
+#define CHECK_shmemx_atomic_fetch_max_nbi CHECK_shmemx_atomic_fetch_add_nbi
+
+#define STARTED(SHAPE, COUNT, ROOT, ...)                                                                           \
+    return start_collective(routine, team, {Buffering::SHAPE, dest, source, COUNT, SIZE_OF(dest), ROOT}, request, \
+                            [&] { return library(team, dest, source, __VA_ARGS__, request); })
+#define CHECK_shmemx_broadcast_nb(...) STARTED(broadcast, nelems, PE_root, nelems, PE_root)
+#define CHECK_shmemx_fcollect_nb(...) STARTED(fcollect, nelems, 0, nelems)
+#define CHECK_shmemx_alltoall_nb(...) STARTED(alltoall, nelems, 0, nelems)
+#define CHECK_shmemx_sum_reduce_nb(...) STARTED(each, nreduce, 0, nreduce)
+#define CHECK_shmemx_prod_reduce_nb CHECK_shmemx_sum_reduce_nb
+#define CHECK_shmemx_min_reduce_nb CHECK_shmemx_sum_reduce_nb
+#define CHECK_shmemx_max_reduce_nb CHECK_shmemx_sum_reduce_nb
+#define CHECK_shmemx_and_reduce_nb CHECK_shmemx_sum_reduce_nb
+#define CHECK_shmemx_or_reduce_nb CHECK_shmemx_sum_reduce_nb
+#define CHECK_shmemx_xor_reduce_nb CHECK_shmemx_sum_reduce_nb
 
 #define CHECK_shmemx_exchange(...)                                                        \
     return check_exchange(routine, {team, dest, received, source, counts, SIZE_OF(dest)}, \
@@ -39,5 +84,11 @@ int check_exchange(const Routine& routine, const Exchange& exchange, FunctionRef
 
 QUIETUS_EXTENSION_FAMILIES(TYPED_ROUTINE, QUIETUS_EVERY)
 QUIETUS_X_MOVE_FAMILY(TYPED_ROUTINE, , mem, void)
+
+ROUTINE(int, shmemx_sync_nb, (shmem_team_t team, shmemx_req_h* request),
+        return start_collective(routine, team, {}, request, [&] { return library(team, request); }))
+ROUTINE(int, shmemx_req_test, (shmemx_req_h * request), return complete_collective(routine, request, library))
+ROUTINE(int, shmemx_req_wait, (shmemx_req_h * request), return complete_collective(routine, request, library))
+ORDERING_ROUTINES(shmemx, local_complete, local_completion)
 
 }  // namespace quietus::races

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "races/routines/checks.h"
+#include "races/rules/pending.h"
 
 namespace quietus::races {
 namespace {
@@ -31,7 +32,9 @@ void finalize(const Routine& routine, void (*library)()) {
     if (!routine) return;
     int is_nested = 0;
     pshmem_query_initialized(&is_nested);
-    if (is_nested == 0) Checker::stop();
+    if (is_nested != 0) return;
+    PendingCollectives::of_this_pe().forget_all();
+    Checker::stop();
 }
 
 int status_of_job(int status) {
@@ -82,9 +85,11 @@ int split(const Routine& routine, shmem_team_t parent, std::initializer_list<shm
     return result;
 }
 
-void remove_team(const Routine& routine, shmem_team_t team) {
-    if (!routine) return;
+void destroy_team(const Routine& routine, shmem_team_t team, void (*library)(shmem_team_t)) {
+    if (!routine) return library(team);
     for (const unsigned context : routine.checker().handles.remove_team(team)) imply_quiet(routine, context);
+    library(team);
+    PendingCollectives::of_this_pe().complete_on(routine.thread(), team);
 }
 
 int add_context(const Routine& routine, shmem_team_t team, const shmem_ctx_t* ctx, int result) {
@@ -140,7 +145,7 @@ ROUTINE(int, shmem_team_split_2d,
         return split(routine, parent, {row, column}, [&] {
             return library(parent, width, row_config, row_mask, row, column_config, column_mask, column);
         }))
-ROUTINE(void, shmem_team_destroy, (shmem_team_t team), remove_team(routine, team); library(team))
+ROUTINE(void, shmem_team_destroy, (shmem_team_t team), destroy_team(routine, team, library))
 
 ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t* ctx),
         return add_context(routine, SHMEM_TEAM_WORLD, ctx, library(options, ctx)))

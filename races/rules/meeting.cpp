@@ -14,7 +14,7 @@ unsigned meeting_place(const Turn& turn, Blocking blocking) {
 Meeting::Meeting(Thread& thread, SiteId site, const Turn& turn, const Extent& source, Blocking blocking)
     : checker_(thread.checker()), site_(site), turn_(turn), source_(source), place_(meeting_place(turn, blocking)) {
     thread.record(source, {.site = site, .traits = Access::local_buffer});
-    checker_.file.zone(checker_.pe).contributions[place_] = source.block_bytes;
+    if (blocking == Blocking::yes) checker_.file.zone(checker_.pe).contributions[place_] = source.block_bytes;
     thread.release(checker_.board().meetings[place_], checker_.board().pool, site);
 }
 

@@ -68,3 +68,60 @@ PAIR(exchange_reads_what_it_sends) {
     if (me == 0) shmem_long_p(&source[right ? 4 : 3], 1, 1);                     // races
     shmemx_long_exchange(SHMEM_TEAM_WORLD, dest, 32, received, source, counts);  // races
 }
+
+// says: call shmemx_req_wait first
+PAIR(nonblocking_collective_holds_its_dest) {
+    shmemx_req_h request;
+    shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, dest, source, 8, &request);  // races
+    if (right) shmemx_req_wait(&request);
+    if (me == 0) USE(dest[3]);  // races
+    shmemx_req_wait(&request);
+}
+
+PAIR(nonblocking_collectives_complete_one_by_one) {
+    shmemx_req_h first, second;
+    shmemx_long_broadcast_nb(SHMEM_TEAM_WORLD, table, source, 4, 0, &first);  // races
+    shmemx_long_fcollect_nb(SHMEM_TEAM_WORLD, dest, &x, 1, &second);
+    while (shmemx_req_test(right ? &first : &second) != 0) continue;
+    if (me == 0) source[1] = 1;  // races
+    shmemx_req_wait(right ? &second : &first);
+}
+
+PAIR(nonblocking_sync_orders_what_precedes_its_start) {
+    shmemx_req_h request;
+    if (right) x = 1;
+    shmemx_sync_nb(SHMEM_TEAM_WORLD, &request);
+    if (!right) x = 2;  // races
+    shmemx_req_wait(&request);
+    if (me == 0) USE(shmem_long_g(&x, 1));  // races
+}
+
+PAIR(destroying_a_team_completes_its_collectives) {
+    shmem_team_t team;
+    shmemx_req_h request;
+    shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 4, NULL, 0, &team);
+    shmemx_long_alltoall_nb(team, dest, source, 2, &request);  // races
+    if (right) shmem_team_destroy(team);
+    if (me == 0) USE(dest[7]);  // races
+    shmemx_req_wait(&request);
+}
+
+PAIR(local_completion_frees_the_source) {
+    if (me != 0) return;
+    shmem_long_put_nbi(dest, source, 8, 1);  // races
+    if (right) shmemx_local_complete();
+    source[2] = 1;  // races
+}
+
+PAIR(local_completion_delivers_nothing) {
+    if (me == 0) shmem_long_put_nbi(dest, source, 8, 1);  // races
+    right ? shmem_quiet() : shmemx_local_complete();
+    shmem_sync_all();
+    if (me == 1) USE(dest[2]);  // races
+}
+
+PAIR(minimum_is_an_atomic) {
+    if (me == 0) shmemx_long_atomic_min(&x, -1, 2);  // races
+    if (me == 1 && right) USE(shmemx_long_atomic_fetch_max(&x, 5, 2));
+    if (me == 1 && !right) USE(shmem_long_g(&x, 2));  // races
+}

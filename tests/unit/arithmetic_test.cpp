@@ -132,6 +132,8 @@ TEST(Wording, ADeadlockOfThousandsTakesAFewLines) {
     for (int pe = 0; pe < 5000; pe++) {
         all[pe] = {.pe = pe,
                    .departed = pe == 77,
+                   .waits_on_variable = false,
+                   .waker = {},
                    .subject = {WaitSubject::Kind::meeting, pe == 77 ? 2U : 1U, {0, 1, 5000}},
                    .held_count = 0,
                    .held_locks = {},
