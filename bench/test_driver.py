@@ -77,8 +77,10 @@ def test_figures_survive_warnings_and_a_cut_anywhere():
     ("host", "heap.p8", {"quietus": 3, "openmpi": 20, "openmpi5": 11.9, "floor": 1.9}, [MISSED, MISSED]),
     ("host", "global.put1m", {"quietus": 120, "floor": 100}, [MISSED]),
     ("host", "all.malloc_free", {"quietus": 1}, [UNMEASURED]),
-    ("tcp", "heap.g8", {"quietus": 105, "openmpi": 100}, [LEVEL]),
-    ("tcp", "heap.g8", {"quietus": 115, "openmpi": 100}, [MISSED]),
+    ("tcp", "heap.g8", {"quietus": 105, "openmpi": 100}, [MET]),
+    ("tcp", "heap.g8", {"quietus": 106, "openmpi": 100}, [MISSED]),
+    ("allocator", "fill", {"quietus": 105, "openmpi": 100}, [LEVEL]),
+    ("allocator", "fill", {"quietus": 115, "openmpi": 100}, [MISSED]),
     ("variants", "heap.g8", {"quietus": 10, "threads": 12, "context": 13}, [MET, MISSED, UNMEASURED]),
     ("backlog", "added_memory", {"quietus": 65}, [MISSED]),
 ])

@@ -27,7 +27,7 @@ constexpr std::string_view foreign_names =
     "DMAPP_* FREEMEM_THRESHOLD GLOBAL_EXIT* MASSIVE_* MAX_CTX MAX_NUM_THREADS OPTIMIZED_MEMCPY REDUCE_* ALLTOALL* "
     "ROUTING_MODE SMP_* SYMMETRIC_PARTITION* THREAD_SAFETY USE_* LOCAL_* "
     // where modules and makefiles keep an installation
-    "DIR ROOT PATH PREFIX INSTALL* INC* LIB* CC CXX FC *FLAGS";
+    "DIR ROOT PATH PREFIX INSTALL* INC INC_* INCDIR INCLUDE* LIB* CC CXX FC *FLAGS";
 
 bool matches(std::string_view name, std::string_view pattern) {
     if (pattern.starts_with('*')) return name.ends_with(pattern.substr(1));

@@ -16,7 +16,7 @@ class Iterations {
 public:
     using Body = void (*)(size_t i, void* argument);
 
-    static Iterations& of_this_thread();
+    static Iterations& of_this_thread() { return made_ != nullptr ? *made_ : make(); }
     // Null unless this thread is inside an iteration.
     static Iterations* running() { return this_thread.callback != nullptr ? running_ : nullptr; }
     // Gives back this thread's stacks.
@@ -60,6 +60,7 @@ private:
     struct Owner;
 
     Iterations();
+    static Iterations& make();
     Waiter& waiter(size_t position) { return waiters_[position % most_waiters]; }
     void run_remaining() noexcept;
     void hand_over(Strand& from);

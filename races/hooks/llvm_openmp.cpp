@@ -21,9 +21,17 @@ constexpr int scope_begin = 1;
 constexpr int task_switch = 7;
 constexpr int taskwait = 5, taskgroup = 6, reduction = 7;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local unsigned regions_led = 0;
+
 void on_parallel_begin(void* /*task*/, void* /*frame*/, void* /*region*/, unsigned /*threads*/, int /*flags*/,
                        const void* caller) {
+    regions_led++;
     openmp::fork(address_of(caller));
+}
+
+void on_parallel_end() {
+    regions_led--;
+    openmp::join();
 }
 
 void on_implicit_task(int endpoint, void* /*region*/, uint64_t* task) {
@@ -34,13 +42,14 @@ void on_implicit_task(int endpoint, void* /*region*/, uint64_t* task) {
     }
 }
 
-void on_sync_region(int kind, int endpoint, void* /*region*/, void* /*task*/, const void* caller) {
+void on_sync_region(int kind, int endpoint, void* region, void* /*task*/, const void* caller) {
     if (kind == reduction) return;
     if (kind == taskwait || kind == taskgroup) {
         if (endpoint != scope_begin) openmp::await_tasks();
     } else if (endpoint == scope_begin) {
         openmp::reach_barrier(address_of(caller));
-    } else {
+    } else if (region != nullptr || regions_led != 0) {
+        // A worker hears that a region's last barrier is over only in the next region, and would learn too much.
         openmp::leave_barrier();
     }
 }
@@ -88,7 +97,7 @@ int initialize(void* (*look_up)(const char*), int /*device*/, void* /*data*/) {
         reinterpret_cast<int (*)(int, void*)>(look_up("ompt_set_callback"))(event, reinterpret_cast<void*>(callback));
     };
     set(parallel_begin, on_parallel_begin);
-    set(parallel_end, openmp::join);
+    set(parallel_end, on_parallel_end);
     set(implicit_task, on_implicit_task);
     set(sync_region, on_sync_region);
     set(task_create, on_task_create);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/shm.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 

@@ -29,12 +29,9 @@ Iterations::Iterations()
     : waiters_(new Waiter[most_waiters]),
       overflow_watch_([] { return running_ != nullptr ? &running_->current_->stack() : nullptr; }) {}
 
-Iterations& Iterations::of_this_thread() {
-    if (made_ == nullptr) {
-        static thread_local const Owner owner;
-        made_ = new Iterations;
-    }
-    return *made_;
+[[gnu::noinline]] Iterations& Iterations::make() {
+    static thread_local const Owner owner;
+    return *(made_ = new Iterations);
 }
 
 void Iterations::release() {

@@ -17,7 +17,7 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
     extras = {"shmemx_wtime": "double shmemx_wtime(void);"}
     extras |= {
         "shmemx_forall": "void shmemx_forall(size_t n, void (*body)(size_t i, void *arg), void *arg);",
-        "shmemx_register": "shmemx_handler_t shmemx_register(void (*fn)(const void *, size_t, int, void *), void *arg);",
+        "shmemx_register": "shmemx_handler_t shmemx_register(void (*fn)(const void *, size_t, int, void *), void *a);",
         "shmemx_call": "void shmemx_call(shmemx_handler_t handler, const void *data, size_t bytes, int pe);",
         "shmemx_poll": "int shmemx_poll(void);",
         "shmemx_drain": "void shmemx_drain(void);",

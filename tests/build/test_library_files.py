@@ -14,10 +14,9 @@ LEGACY = "start_pes|_my_pe|_num_pes|shmalloc|shfree|shrealloc|shmemalign"
 FORTRAN = "(start_pes|my_pe|num_pes|shpalloc|shpdeallc|shpclmove)_"
 
 
-def objects_with_destructors(file):
-    """The members of an archive that register a destructor at run time or hold a destructor function."""
-    symbols = succeed("nm", "-A", "--undefined-only", file)
-    found = re.findall(r"([^:/\s]+):\s+\w __cxa_(?:thread_)?atexit$", symbols, re.M)
+def destructors_in(file):
+    """The calls in an archive that register a destructor at run time, and its members with a destructor function."""
+    found = re.findall(r"__cxa_(?:thread_)?atexit\b", succeed("readelf", "--relocs", "--wide", file))
     for member in re.split(r"\n(?=\S+:\s+file format)", succeed("objdump", "-h", file)):
         if re.search(r" \.(fini_array|dtors)", member):
             found.append(member.split(":")[0])
@@ -27,8 +26,9 @@ def objects_with_destructors(file):
 @pytest.mark.parametrize("prefix", [PREFIX, ATEXIT_PREFIX], ids=["on_exit", "atexit"])
 def test_no_static_destructor_and_no_destructor_function(prefix):
     assert "pshmem_init" in succeed("nm", prefix / "lib/libquietus.a")
-    assert objects_with_destructors(prefix / "lib/libquietus.a") == []
-    assert objects_with_destructors(prefix / "lib/quietus/startup.o") == []
+    # The one is that of a thread's shmemx_forall, which must learn of an exit before any handler runs.
+    assert destructors_in(prefix / "lib/libquietus.a") == ["__cxa_thread_atexit"]
+    assert destructors_in(prefix / "lib/quietus/startup.o") == []
 
 
 @pytest.mark.parametrize("source", [
@@ -39,7 +39,7 @@ def test_no_static_destructor_and_no_destructor_function(prefix):
 ])
 def test_each_kind_of_destructor_would_be_found(tmp_path, source):
     assert run("g++", "-c", "-xc++", "-", "-o", tmp_path / "a.o", launcher="none", stdin=source).status == 0
-    assert objects_with_destructors(tmp_path / "a.o")
+    assert destructors_in(tmp_path / "a.o")
 
 
 def test_the_fallback_does_without_on_exit():
@@ -61,8 +61,8 @@ def test_pmix_and_hwloc_are_not_linked():
 
 def test_only_the_api_is_exported_and_all_with_a_version():
     exported = {line.split()[-1] for line in succeed("nm", "-D", "--defined-only", SHARED).splitlines()}
-    allowed = re.compile(
-        rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|quietus_(startup|contexts|checker_services))@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
+    others = "quietus_(startup|contexts|outboxes|forall_begin|forall_end|checker_services)|ucs_fatal_error_format"
+    allowed = re.compile(rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|{others})@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
     assert "shmem_init@@QUIETUS_1.0" in exported
     assert [name for name in exported if not allowed.fullmatch(name)] == []
 
@@ -70,7 +70,7 @@ def test_only_the_api_is_exported_and_all_with_a_version():
 def test_the_archive_cannot_clash_with_a_programs_names():
     symbols = succeed("nm", "--defined-only", "--extern-only", PREFIX / "lib/libquietus.a")
     strong = re.findall(r"^\w+ [TDBR] (\S+)$", symbols, re.M)
-    ours = re.compile(rf"p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|.*quietus.*")
+    ours = re.compile(rf"p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|.*quietus.*|__wrap_ucs_fatal_error_format")
     assert strong and [name for name in strong if not ours.fullmatch(name)] == []
 
 

@@ -51,5 +51,5 @@ def test_they_disagree(name, path):
 def test_a_deadlock_names_the_pending_collective(path):
     result = mistake("blocking_on_the_other", path)
     assert result.status == 1 and ": deadlock: " in result.err, result
-    assert re.search(r"PE 0: in shmem_team_sync, waiting for PE 1$", result.err, re.M), result
-    assert re.search(r"PE 1: in shmemx_req_wait, waiting for PE 0 in shmemx_sync_nb$", result.err, re.M), result
+    assert re.search(r"PE 0: in shmem_team_sync, waiting for PE 1 \(at ", result.err, re.M), result
+    assert re.search(r"PE 1: in shmemx_req_wait, waiting for PE 0 in shmemx_sync_nb \(at ", result.err, re.M), result

@@ -13,4 +13,5 @@ static inline int is_removed(int line) { return atoi(getenv("REMOVED_LINE")) == 
 #define shmem_signal_wait_until(...) REMOVABLE(shmem_signal_wait_until, __VA_ARGS__)
 #define shmem_ctx_destroy(...) REMOVABLE(shmem_ctx_destroy, __VA_ARGS__)
 #define shmemx_drain(...) REMOVABLE(shmemx_drain, __VA_ARGS__)
+#define shmemx_req_wait(...) REMOVABLE(shmemx_req_wait, __VA_ARGS__)
 #define pthread_join(...) REMOVABLE(pthread_join, __VA_ARGS__)

@@ -14,6 +14,7 @@ REMOVABLE = re.findall(r"^#define (\w+)\(\.\.\.\)", (HERE / "removable.h").read_
 
 # Calls without which the example still has no race, with the reason.
 HARMLESS = {
+    ("conjugate_gradient.c", "shmem_barrier_all();"): "it only starts the clocks together",
 }
 
 

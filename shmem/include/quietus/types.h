@@ -55,14 +55,14 @@
 #define QUIETUS_DISTINCT_EXTENDED_AMO(X, A) QUIETUS_DISTINCT_AMO(X, A) QUIETUS_FLOATING_AMO(X, A)
 #define QUIETUS_EVERY_EXTENDED_AMO(X, A) QUIETUS_DISTINCT_EXTENDED_AMO(X, A) QUIETUS_WIDE_TYPEDEFS(X, A)
 
-/* The specification has no int, long and long long here. Open MPI does, and programs call them. */
-#define QUIETUS_DISTINCT_BITWISE_AMO(X, A) \
-    X(A, longlong, long long)              \
-    X(A, uint, unsigned int)               \
-    X(A, ulong, unsigned long)             \
-    X(A, ulonglong, unsigned long long)    \
-    X(A, int32, int32_t)                   \
+#define QUIETUS_WIDE_BITWISE(X, A)      \
+    X(A, uint, unsigned int)            \
+    X(A, ulong, unsigned long)          \
+    X(A, ulonglong, unsigned long long) \
+    X(A, int32, int32_t)                \
     X(A, int64, int64_t)
+/* The specification has no int, long and long long here. Open MPI does, and programs call them. */
+#define QUIETUS_DISTINCT_BITWISE_AMO(X, A) QUIETUS_WIDE_BITWISE(X, A) X(A, longlong, long long)
 #define QUIETUS_EVERY_BITWISE_AMO(X, A) \
     QUIETUS_DISTINCT_BITWISE_AMO(X, A)  \
     X(A, int, int)                      \
@@ -93,7 +93,7 @@
     X(A, uint16, uint16_t)
 
 #define QUIETUS_DISTINCT_BITWISE_REDUCE(X, A) \
-    QUIETUS_DISTINCT_BITWISE_AMO(X, A)        \
+    QUIETUS_WIDE_BITWISE(X, A)                \
     X(A, uchar, unsigned char)                \
     X(A, ushort, unsigned short)              \
     X(A, int8, int8_t)                        \
