@@ -48,11 +48,11 @@ def main() -> int:
         subprocess.check_call([options.quietus / "bin/oshcc", "-O2", ROOT / "examples/conjugate_gradient.c",
                                "-o", program])
         try:
-            in_calls, in_all = map(statistics.median,
-                                   zip(*measure(program, options.hosts, options.delay_ms, options.rounds)))
+            rounds = measure(program, options.hosts, options.delay_ms, options.rounds)
         except Unavailable as reason:
             print(f"bench: cannot make delayed links here: {reason}", file=sys.stderr)
             return 1
+    in_calls, in_all = (statistics.median(shares) for shares in zip(*rounds))
     print(f"{options.hosts} hosts, {options.delay_ms:g} ms apart: {in_calls:.0%} of the reductions' time is hidden, "
           f"and the solve gains {in_all:.0%} of it; target {TARGET:.0%}: "
           f"{'met' if min(in_calls, in_all) >= TARGET else 'MISSED'}")

@@ -29,7 +29,7 @@ constexpr uint64_t mix(uint64_t key, uint64_t value) {
 template <class T>
 T load_bytes(const void* from) {
     T value;
-    std::memcpy(&value, from, sizeof value);
+    std::memcpy(&value, from, sizeof value);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
     return value;
 }
 template <class T>

@@ -64,7 +64,7 @@ int complete_collective(const Routine& routine, shmemx_req_h* request, int (*lib
 #define CHECK_shmemx_atomic_fetch_min_nbi CHECK_shmemx_atomic_fetch_add_nbi
 #define CHECK_shmemx_atomic_fetch_max_nbi CHECK_shmemx_atomic_fetch_add_nbi
 
-#define STARTED(SHAPE, COUNT, ROOT, ...)                                                                           \
+#define STARTED(SHAPE, COUNT, ROOT, ...)                                                                          \
     return start_collective(routine, team, {Buffering::SHAPE, dest, source, COUNT, SIZE_OF(dest), ROOT}, request, \
                             [&] { return library(team, dest, source, __VA_ARGS__, request); })
 #define CHECK_shmemx_broadcast_nb(...) STARTED(broadcast, nelems, PE_root, nelems, PE_root)

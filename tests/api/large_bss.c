@@ -1,4 +1,5 @@
-// Gigabytes of untouched globals are symmetric, and take no memory. It must be built with the medium or large code model.
+// Gigabytes of untouched globals are symmetric, and take no memory. It must be built with the medium or large code
+// model.
 #include <sys/resource.h>
 
 #include "support.h"

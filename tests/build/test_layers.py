@@ -93,7 +93,7 @@ def compiled_only_with_others(directory):
 
 
 @pytest.mark.no_sanitizer
-@pytest.mark.parametrize("directory", ["common", "spml", "shmem", "tools"])
+@pytest.mark.parametrize("directory", ["common", "spml", "shmem", "races", "tools"])
 def test_every_file_compiles_alone(directory):
     """The unity build hides what a file needs."""
     files = [ROOT / file for file in compiled_only_with_others(directory) if not file.startswith("shmem/include/")]

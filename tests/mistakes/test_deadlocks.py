@@ -93,7 +93,8 @@ def test_a_standstill_is_reported_once_and_the_job_goes_on():
             assert result.status == 0 and result.err.splitlines() == [
                 "quietus: PE 0: warning: standstill: every PE has been waiting for 10 s or more; the job goes on, "
                 "since PE 1 has a signal handler, which may yet end a wait",
-                f"quietus:   PEs 0, 2: in shmem_barrier_all, waiting for PE 1 (at deadlocks.c:{told(result, 0, 'line')})",
+                "quietus:   PEs 0, 2: in shmem_barrier_all, waiting for PE 1 "
+                f"(at deadlocks.c:{told(result, 0, 'line')})",
                 f"quietus:   PE 1: {WAITS_FOR_42} (at deadlocks.c:{wait_line})"], result
 
 

@@ -20,7 +20,8 @@ def check_stuck(directory, pes):
 
 @pytest.mark.parametrize("path", ["direct", "tcp"])
 @pytest.mark.parametrize("how", [{"options": ["--timeout", LIMIT], "env": FILES},
-                                 {"launcher": "hydra", "env": {**FILES, "SHMEM_TIMEOUT": LIMIT}}], ids=["oshrun", "hydra"])
+                                 {"launcher": "hydra", "env": {**FILES, "SHMEM_TIMEOUT": LIMIT}}],
+                         ids=["oshrun", "hydra"])
 def test_the_files_show_where_it_stood(how, path, tmp_path):
     result = phases("hang", pes=3, path=path, cwd=tmp_path, limit=20, **how)
     assert result.status == 124, result

@@ -14,7 +14,8 @@ RACE_STATUS = 66
 COMPILERS = {"gcc": None, "clang": {"OSHMEM_CC": "clang", "OSHMEM_CXX": "clang++"}}
 
 _PLACE = r" at (\S+:\d+)"
-_REPORT = re.compile(rf"^quietus: PE \d+: race on .*?: .*?{_PLACE} is not ordered after .*?{_PLACE}\nquietus:   \S.*$", re.M)
+_REPORT = re.compile(rf"^quietus: PE \d+: race on .*?: .*?{_PLACE} is not ordered after .*?{_PLACE}\nquietus:   \S.*$",
+                     re.M)
 
 
 def build_checked(source, *flags, compiler="gcc"):

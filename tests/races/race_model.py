@@ -123,7 +123,8 @@ class Model:
     def has_race(self):
         return any(place == other_place and (kind != other_kind or kind == "write") and event != other
                    and event not in self.before[other] and other not in self.before[event]
-                   for (event, place, kind), (other, other_place, other_kind) in itertools.combinations(self.accesses, 2))
+                   for (event, place, kind), (other, other_place, other_kind)
+                   in itertools.combinations(self.accesses, 2))
 
 
 ACCESSES = ["load", "load", "store", "put", "put", "wide_put", "put_nbi", "get", "get_nbi", "add", "unsigned_add"]

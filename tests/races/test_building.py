@@ -38,7 +38,8 @@ def test_every_routine_is_checked_or_needs_no_check():
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", ["-O0"]), ("gcc", ["-O3", "-flto"]), ("clang", ["-O3", "-Werror"]), ("gcc", ["-fsanitize=undefined,shmem"])])
+    ("gcc", ["-O0"]), ("gcc", ["-O3", "-flto"]), ("clang", ["-O3", "-Werror"]),
+    ("gcc", ["-fsanitize=undefined,shmem"])])
 def test_compiled_and_linked_apart(tmp_path, prefix, compiler, flags):
     command = [prefix / "bin/oshcc", "-fsanitize=shmem", *flags]
     succeed(*command, "-c", HEAT, cwd=tmp_path, env={"OSHMEM_CC": compiler})

@@ -9,7 +9,8 @@ from harness import ROOT, run
 
 pytestmark = pytest.mark.no_sanitizer
 EXAMPLES = ROOT / "examples"
-NAMES = sorted(file.name for file in EXAMPLES.iterdir() if file.suffix in (".c", ".cpp", ".f") and "mpi" not in file.name)
+NAMES = sorted(file.name for file in EXAMPLES.iterdir()
+               if file.suffix in (".c", ".cpp", ".f") and "mpi" not in file.name)
 REMOVABLE = re.findall(r"^#define (\w+)\(\.\.\.\)", (HERE / "removable.h").read_text(), re.M)
 
 # Calls without which the example still has no race, with the reason.

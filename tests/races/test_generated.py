@@ -12,7 +12,8 @@ pytestmark = pytest.mark.no_sanitizer
 
 
 @pytest.mark.parametrize("seeds, path", [
-    (range(30), "direct"), (range(30, 34), "tcp"), pytest.param(range(100, 700), "direct", marks=pytest.mark.slow)], ids=str)
+    (range(30), "direct"), (range(30, 34), "tcp"), pytest.param(range(100, 700), "direct", marks=pytest.mark.slow)],
+    ids=str)
 def test_verdicts_agree(seeds, path):
     interpreter = build_checked("interpreter.c")
     for seed in seeds:

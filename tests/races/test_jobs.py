@@ -67,7 +67,8 @@ def test_suppressions(heat, tmp_path, text, is_silenced):
 
 @pytest.mark.parametrize("contents, cause", [
     (None, "No such file"), (b"heat.c:17\nrace:halo\n", 'line 2 is "race:halo"'), (b"a.c b.c c.c", "line 1 is"),
-    (PUT.encode("utf-16"), "save it as UTF-8"), (b"#" * (1 << 21), "larger than 1 MiB")], ids=lambda value: str(value)[:20])
+    (PUT.encode("utf-16"), "save it as UTF-8"), (b"#" * (1 << 21), "larger than 1 MiB")],
+    ids=lambda value: str(value)[:20])
 def test_bad_suppressions_get_a_sentence(heat, tmp_path, contents, cause):
     if contents:
         (tmp_path / "meant").write_bytes(contents)
@@ -89,7 +90,8 @@ def test_order_from_mpi_is_assumed_but_completion_is_checked():
         pytest.skip("MPICH is not installed")
     program = build(HERE / "with_mpi.c", "-fsanitize=shmem", env={"OSHMEM_CC": "mpicc.mpich"})
     right = run(program, pes=3)
-    assert right.status == 0 and right.err.count("\n") == 1 and "cannot see order that comes from MPI" in right.err, right
+    assert right.status == 0 and right.err.count("\n") == 1, right
+    assert "cannot see order that comes from MPI" in right.err, right
     assert reported_places(run(program, "racy", pes=3)) == [{"with_mpi.c:12", "with_mpi.c:15"}]
 
 

@@ -46,9 +46,9 @@ extern const void* const quietus_contexts __attribute__((__visibility__("default
 #define QUIETUS_RARELY(CONDITION) __builtin_expect(CONDITION, 0)
 
 /*
- * The check of the direct path, for the library's routines too. `atomic_` is the size of an atomic's word, or 0. It sets
- * `remote_` to the target's copy of `local_`, and `room_` to how far from there an element may begin. The window is
- * chosen without a branch, so heap and globals cost the same, however a program mixes them.
+ * The check of the direct path, for the library's routines too. `atomic_` is the size of an atomic's word, or 0. It
+ * sets `remote_` to the target's copy of `local_`, and `room_` to how far from there an element may begin. The window
+ * is chosen without a branch, so heap and globals cost the same, however a program mixes them.
  */
 QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(const void* contexts_, shmem_ctx_t ctx,
                                                                           int pe, const void* local_, size_t atomic_,
