@@ -198,7 +198,7 @@ static void while_computing(void) {
 static void left_pending(void) {
     static long sum, one = 1;
     Pending all[KINDS];
-    const shmem_team_t team = reversed_world();
+    shmem_team_t team = reversed_world();
     prepare_each_kind(all, team);
     if (me == 0) usleep(20000);
     for (int kind = 0; kind < KINDS; kind++) start(&all[kind]);

@@ -115,6 +115,7 @@ static volatile int* protected_page;
 
 static void unprotect(int signal) {
     (void)signal;
+    // NOLINTNEXTLINE(bugprone-signal-handler): a system call
     mprotect((void*)protected_page, sizeof *protected_page, PROT_READ | PROT_WRITE);
 }
 

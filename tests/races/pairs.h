@@ -25,7 +25,7 @@ static int pair_count;
 // Keeps a load, or the stores to a buffer, from being optimized away.
 #define USE(VALUE) __asm__ volatile("" : : "r"(VALUE) : "memory")
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(misc-definitions-in-headers): one file of each program includes it
     int provided = 0;
     shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
     if (argc != 3 || shmem_n_pes() != 4) shmem_global_exit(2);
