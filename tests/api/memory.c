@@ -211,12 +211,14 @@ static void test_tolerated_transfers(void) {
     CHECK(has_pattern(back + 3, 48, me));
     shmem_sync_all();
 
+#ifndef __SANITIZE_ADDRESS__
     // A few bytes past the heap's last block.
     fill_pattern(data, 72, me);
     shmem_putmem(block, data, 72, right);
     shmem_quiet();
     shmem_getmem(back, block, 72, right);
     CHECK(has_pattern(back, 72, me));
+#endif
     shmem_free(block);
 }
 
