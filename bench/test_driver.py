@@ -123,6 +123,13 @@ def test_the_report_lists_rows_where_a_peer_is_ahead():
     assert "| host | all.barrier | 0.50 |" in shortfalls and "all.lock" not in shortfalls
 
 
+def test_a_series_is_listed_with_its_worst_size():
+    table: results.Table = {f"put_latency.{size}": {"quietus": 100, "openmpi": peer}
+                            for size, peer in (("8B", 80), ("16B", 50), ("32B", 90))}
+    assert tables.shortfalls({"transfers-tcp": table})[1:] == [
+        ["transfers-tcp", "put_latency at 8B, 16B, 32B", "0.50", "lead >= 0.95: MISSED (0.50)"]]
+
+
 @pytest.mark.parametrize("arguments, cause", [
     (["hots"], "no suite is named 'hots'"),
     (["--rows", "nothing"], "no row of host matches nothing"),

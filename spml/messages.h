@@ -36,6 +36,8 @@ public:
     // Large data goes from buffer to buffer. Transfers with one tag match in the order in which they are started.
     void send(Request& request, int pe, uint64_t tag, const void* data, size_t bytes);
     void receive(Request& request, int pe, uint64_t tag, void* data, size_t bytes);
+    // Data that goes only one way arrives sooner if this much of its start follows the rest as a transfer of its own.
+    size_t head_of(size_t bytes) const;
 
 private:
     UcxPath& path_;

@@ -16,7 +16,7 @@ def number(figure: float | None) -> str:
     if figure is None:
         return "-"
     decimals = 0 if figure >= 100 or figure == int(figure) else 1 if figure >= 10 else 2
-    return f"{figure:,.{decimals}f}"
+    return f"{figure:.3g}" if 0.001 <= figure < 0.1 else f"{figure:,.{decimals}f}"
 
 
 def describe(verdict: Verdict) -> str:
@@ -63,6 +63,11 @@ def tally(found: list[Verdict]) -> str:
     return ", ".join(f"{counts[result]} {result}" for result in (MET, LEVEL, MISSED, UNMEASURED) if counts[result])
 
 
+def worst_of_each_target(unmet: list[Verdict]) -> list[Verdict]:
+    mildest_first = sorted(unmet, key=lambda verdict: (verdict.figure or 0) * (-1 if ">=" in verdict.target else 1))
+    return list({verdict.target: verdict for verdict in mildest_first}.values())
+
+
 def shortfalls(tables: dict[str, Table]) -> Grid:
     """Every missed target, and every other row in which a peer is ahead. A series of sizes takes one line."""
     grid = [["Suite", "Row", "Least lead", "Targets"]]
@@ -74,10 +79,10 @@ def shortfalls(tables: dict[str, Table]) -> Grid:
             rows = list(group)
             sizes = [size for row in rows if (size := split_size(row)[1])]
             where = ", ".join(sizes) if len(sizes) <= 3 else f"{len(sizes)} sizes from {sizes[0]} to {sizes[-1]}"
-            found = [verdict for row in rows for verdict in unmet[row]]
+            found = worst_of_each_target([verdict for row in rows for verdict in unmet[row]])
             grid.append([suite, f"{series} at {where}" if sizes else series,
                          number(min(filter(None, (lead(table[row]) for row in rows)), default=None)),
-                         "; ".join(dict.fromkeys(map(describe, found)))])
+                         "; ".join(map(describe, found))])
     return grid
 
 
@@ -104,7 +109,7 @@ def markdown_report(results: Results, suites: list[Suite], plots: dict[str, str]
     parts = [f"Measured on {results.machine}. Lead is the better peer's figure over Quietus's. {summary(tables)}"]
     for suite in suites:
         table = tables[suite.name]
-        is_sweep = all(split_size(row)[1] for row in table)
+        is_sweep = all(split_size(row)[1] for row in table) and len(table) > len(SHOWN_SIZES)
         grid = sweep_grid(suite.name, table) if is_sweep else full_grid(suite.name, table, results.labels)
         parts += [f"### {suite.title}", as_markdown(grid)]
         if suite.name in plots:

@@ -46,14 +46,14 @@ void send_down_tree(Transfers& transfers, const Ring& ring, char* buffer, Range 
         ring.own == 0 ? static_cast<int>(std::bit_ceil(static_cast<unsigned>(ring.size))) : ring.own & -ring.own;
     if (ring.own != 0) {
         const auto [from, to] = range(ring.own, std::min(ring.own + span, ring.size));
-        transfers.receive(ring.pe(ring.own - span), {buffer + from, to - from});
+        transfers.receive_one_way(ring.pe(ring.own - span), {buffer + from, to - from});
         transfers.await();
     }
     for (int distance = span / 2; distance > 0; distance /= 2) {
         const int child = ring.own + distance;
         if (child >= ring.size) continue;
         const auto [from, to] = range(child, std::min(child + distance, ring.size));
-        transfers.send(ring.pe(child), {buffer + from, to - from});
+        transfers.send_one_way(ring.pe(child), {buffer + from, to - from});
     }
     transfers.await();
 }

@@ -19,6 +19,18 @@ void Transfers::receive(spml::Request& request, int pe, std::span<char> room) {
     group_.fabric().messages().receive(request, pe, mix(group_.id(), pe), room.data(), room.size());
 }
 
+void Transfers::send_one_way(int pe, std::span<const char> data) {
+    const size_t head = group_.fabric().messages().head_of(data.size());
+    send(pe, data.subspan(head));
+    send(pe, data.first(head));
+}
+
+void Transfers::receive_one_way(int pe, std::span<char> room) {
+    const size_t head = group_.fabric().messages().head_of(room.size());
+    receive(pe, room.subspan(head));
+    receive(pe, room.first(head));
+}
+
 // The pieces take turns in `room`, if that is too small for them all.
 void Transfers::pipeline(int to, std::span<const char> data, int from, size_t bytes, std::span<char> room, Use use) {
     const auto count = [](size_t size) { return (size + piece_size - 1) / piece_size; };

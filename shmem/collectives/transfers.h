@@ -14,6 +14,9 @@ public:
 
     void send(int pe, std::span<const char> data) { send(started_, pe, data); }
     void receive(int pe, std::span<char> room) { receive(started_, pe, room); }
+    // Quicker where the two PEs have nothing else to do. Both ends must use them.
+    void send_one_way(int pe, std::span<const char> data);
+    void receive_one_way(int pe, std::span<char> room);
     void await() { started_.await(); }
 
     // These send to one PE while they receive from another, and return when both are over. Long data goes in pieces,

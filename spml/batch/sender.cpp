@@ -274,21 +274,20 @@ Link& BatchSender::make_way_for_bulk(int target, MayWait may_wait) {
     return link;
 }
 
-// A rendezvous starts with a round trip. The put's first bytes follow the request at once, and travel meanwhile.
 void BatchSender::put_bulk(int target, const PutRecord& put, Request* done, MayWait may_wait) {
     const auto send_part = [&](Link& link, size_t offset, size_t bytes, bool wants_reply, bool may_overtake) {
         send_alone(link,
                    {0, 0, 0, PayloadKind::bulk_put, wants_reply, may_overtake, (put.dest + offset).bits, 0, target},
                    static_cast<const char*>(put.source) + offset, bytes, done);
     };
-    constexpr size_t sent_ahead = 60 * kibibyte;
     for (size_t offset = 0; offset < put.bytes; offset += largest_bulk) {
         Link& link = make_way_for_bulk(target, may_wait);
         if (has_new_fence_.exchange(false, std::memory_order_relaxed)) fences_++;
         const bool may_overtake = std::exchange(link.fences_before_bulk, fences_) == fences_;
         const size_t bytes = std::min(put.bytes - offset, largest_bulk);
-        const bool wire_is_idle = link.sent.empty() && !worker_.context().pins_memory();
-        const size_t ahead = wire_is_idle && bytes > largest_eager + sent_ahead ? sent_ahead : 0;
+        // Behind another transfer there is no round trip to hide.
+        const bool has_head = !worker_.context().pins_memory() && !UcxWorker::any_has_operations();
+        const size_t ahead = has_head ? eager_head_of(bytes) : 0;
         send_part(link, offset + ahead, bytes - ahead, ahead == 0, may_overtake);
         if (ahead == 0) continue;
         link.last_operation = link.sequence;

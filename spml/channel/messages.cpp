@@ -36,6 +36,10 @@ void Messages::send_packet(int pe, std::span<const std::string_view> parts, size
     worker.sender.send_packet(pe, parts, size);
 }
 
+size_t Messages::head_of(size_t bytes) const {
+    return path_.directory().job_has(pins_memory) ? 0 : eager_head_of(bytes);
+}
+
 void Messages::send(Request& request, int pe, uint64_t tag, const void* data, size_t bytes) {
     transfer(path_, bytes, [&](UcxWorker& worker, size_t offset, size_t size) {
         worker.send_tagged(request, pe, tag, static_cast<const char*>(data) + offset, size);

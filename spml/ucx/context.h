@@ -19,6 +19,11 @@ struct MemoryHandle;
 
 // A rendezvous lands the data in place, which saves a copy and costs a round trip. Up to here that does not pay.
 inline constexpr size_t largest_eager = 256 * kibibyte;
+// Over TCP, the first bytes of a larger transfer go eagerly, and travel during the rendezvous's round trip. The rest
+// starts in the middle of a page: the kernel copies it to just past the start of one, and AMD's Zen 3 takes three times
+// as long over a copy whose destination lies a few bytes further into its page than the source.
+inline constexpr size_t eager_head = 62 * kibibyte;
+constexpr size_t eager_head_of(size_t bytes) { return bytes > largest_eager + eager_head ? eager_head : 0; }
 // On an RDMA device, UCX copies the local buffer of a transfer up to this size, and registers a larger one.
 inline constexpr size_t largest_copied = 8 * kibibyte;
 
