@@ -63,6 +63,7 @@ struct Link {
 
     int pe = 0;
     Endpoint* endpoint = nullptr;
+    bool was_awaited = true;  // since the last bulk put
     bool listed_open = false;
     bool listed_unfinished = false;
 

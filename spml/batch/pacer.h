@@ -36,6 +36,7 @@ public:
 
     // A batch has filled and left. While each does so in the time of the one before, the timer never expires.
     void continue_stream(uint64_t time_to_fill) const {
+        ticker_.note_streaming();
         const uint64_t delay = shortest_delay + time_to_fill + time_to_fill / 2;
         if (hasty_bursts_ != 0 && delay < Ticker::tick) ticker_.hurry(delay);
     }

@@ -222,6 +222,7 @@ void BatchSender::complete(Link& link, uint64_t batch, Request* done) {
     const bool is_open = batch == link.sequence;
     if (done != nullptr) {
         done->add_part(link.pe);
+        link.was_awaited = true;
         (is_open ? link.expected : link.sent[batch - link.completed - 1].expected).waiters.push_back(done);
         // Other tasks will add to the batch. It leaves when their thread waits.
         if (is_open && this_thread.task != nullptr) return;
@@ -288,10 +289,12 @@ void BatchSender::put_bulk(int target, const PutRecord& put, Request* done, MayW
         // Behind another transfer there is no round trip to hide.
         const bool has_head = !worker_.context().pins_memory() && !UcxWorker::any_has_operations();
         const size_t ahead = has_head ? eager_head_of(bytes) : 0;
-        send_part(link, offset + ahead, bytes - ahead, ahead == 0, may_overtake);
+        // Asking now saves a quiet that follows a message, and otherwise costs one.
+        const bool asks = std::exchange(link.was_awaited, false);
+        send_part(link, offset + ahead, bytes - ahead, asks && ahead == 0, may_overtake);
         if (ahead == 0) continue;
         link.last_operation = link.sequence;
-        send_part(link, offset, ahead, true, true);
+        send_part(link, offset, ahead, asks, true);
     }
 }
 

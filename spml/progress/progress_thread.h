@@ -46,6 +46,8 @@ public:
     ProgressThread(EventLoop& loop, Ticker& ticker, ServedWorkers& workers);
 
 private:
+    static constexpr uint64_t quickest_retry = 20 * microsecond;
+
     void serve(bool is_tick);
     // Returns whether the worker needs no more attention until its descriptor is ready.
     bool serve_worker(ServedWorker& worker, bool is_tick, bool attended);
@@ -60,6 +62,8 @@ private:
     size_t watched_ = 0;
     bool hurried_ = false;
     bool met_a_lock_ = false;
+    bool is_retrying_ = false;
+    uint64_t retry_delay_ = quickest_retry;
     uint64_t polls_seen_ = 0;
     // After lingering in vain, it lets more and more chances pass.
     unsigned chances_to_skip_ = 0;

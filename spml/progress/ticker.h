@@ -63,6 +63,9 @@ public:
 
     void note_poll() { program_has_polled_.store(true, std::memory_order_relaxed); }
     bool take_program_has_polled() { return program_has_polled_.exchange(false, std::memory_order_relaxed); }
+    // A program that fills batch after batch serves the network between them.
+    void note_streaming() { is_streaming_.store(true, std::memory_order_relaxed); }
+    bool take_streaming() { return is_streaming_.exchange(false, std::memory_order_relaxed); }
     // Replies that another PE is likely to be waiting for. They are counted under the first worker's lock.
     void note_answer() { answers_.store(answers() + 1, std::memory_order_relaxed); }
     uint64_t answers() const { return answers_.load(std::memory_order_relaxed); }
@@ -86,6 +89,7 @@ private:
     std::atomic<uint64_t> latest_{0};
     std::atomic<bool> is_hurried_{false};
     std::atomic<bool> program_has_polled_{false};
+    std::atomic<bool> is_streaming_{false};
     std::atomic<uint64_t> answers_{0};
     std::atomic<uint64_t> stand_in_at_{UINT64_MAX};
 };
