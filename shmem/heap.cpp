@@ -108,7 +108,7 @@ void* Heap::reallocate(void* block, size_t size) {
     void* moved = allocate(size, 1);
     if (moved == nullptr) return nullptr;
     contents_.copy(offset_of(moved), offset, old_size);
-    release(block, [](const auto& work) { work(); });
+    release(offset, [](const auto& work) { work(); });
     return moved;
 }
 
@@ -142,6 +142,21 @@ const void* Heap::block_around(const void* pointer) {
     if (allocator_.at(offset_of(pointer)) != nullptr) return pointer;
     const Allocator::Block* found = allocator_.around(offset_of(pointer));
     return found != nullptr ? base_ + found->offset : nullptr;
+}
+
+// Such a program keeps one of the two addresses in the word before.
+size_t Heap::offset_to_free(const void* pointer) {
+    const void* start = block_around(pointer);
+    if (start == pointer) return offset_of(pointer);
+    const size_t distance = address_of(pointer) - address_of(start);
+    if (is_checked_ || start == nullptr || distance < sizeof(void*)) return offset_of_block(pointer);
+    const auto* recorded = load_bytes<const void*>(static_cast<const char*>(pointer) - sizeof(void*));
+    if (recorded != start && recorded != pointer) return offset_of_block(pointer);
+    if (!std::exchange(has_freed_from_inside_, true) && fabric_.own_pe() == 0) {
+        warn("%s: %p is %zu bytes into a block, which is freed; pass the pointer that the allocation returned",
+             this_thread.call.name, pointer, distance);
+    }
+    return offset_of(start);
 }
 
 size_t Heap::offset_of_block(const void* block) {

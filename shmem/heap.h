@@ -27,13 +27,15 @@ public:
 
     // `meet` is given the part of the work that may be done while other PEs still use the block.
     template <class Meet>
-    void release(void* block, const Meet& meet) {
-        if (has_gaps_) return meet([] {}), withhold(offset_of(block));
+    void release(size_t offset, const Meet& meet) {
+        if (has_gaps_) return meet([] {}), withhold(offset);
         Allocator::Freed freed{};
-        meet([&] { freed = allocator_.release(offset_of(block)); });
+        meet([&] { freed = allocator_.release(offset); });
         pages_.leave(freed);
     }
 
+    // As offset_of_block, but other libraries also let a program free a pointer that it has aligned by hand.
+    size_t offset_to_free(const void* pointer);
     // These two end the job if the pointer is no block, or if the bytes are not all inside one.
     size_t offset_of_block(const void* block);
     [[gnu::cold]] void check_access(const void* pointer, size_t bytes);
@@ -65,6 +67,7 @@ private:
     SparseMemory contents_;
     std::optional<MemoryCheckers> checkers_;
     bool has_failed_ = false;
+    bool has_freed_from_inside_ = false;
 };
 
 // For bindings that report errors by codes of their own. All false before init.

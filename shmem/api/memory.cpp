@@ -41,8 +41,8 @@ void* allocate(size_t size, size_t alignment) {
 void release(void* block) {
     if (block == nullptr) return;
     Heap& heap = runtime().heap;
-    const size_t offset = heap.offset_of_block(block);
-    heap.release(block, [&](const auto& bookkeeping) { barrier(Collective::free, offset, 0, bookkeeping); });
+    const size_t offset = heap.offset_to_free(block);
+    heap.release(offset, [&](const auto& bookkeeping) { barrier(Collective::free, offset, 0, bookkeeping); });
 }
 
 void* malloc_routine(Site site, size_t size, size_t alignment) {

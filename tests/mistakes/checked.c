@@ -114,6 +114,15 @@ SCENARIO(heap_too_small) {
 SCENARIO(beyond_all_memory) { CHECK(shmem_malloc((size_t)1 << 60) == NULL); }
 
 /* Wrong by the letter, but real programs do these. */
+SCENARIO(free_of_aligned_pointer) {
+    char* block = shmem_malloc(256);
+    for (int recorded = 0; recorded <= 64; recorded += 64) {
+        ((char**)(block + 64))[-1] = block + recorded;
+        shmem_free(block + 64);
+        CHECK(shmem_malloc(256) == block);
+    }
+}
+
 SCENARIO(tolerated) {
     static long barrier_sync[SHMEM_BARRIER_SYNC_SIZE], work[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
     word = me + 7;

@@ -69,6 +69,16 @@ def test_the_first_failed_allocation_names_the_setting(name, env, size, path):
                         r"SHMEM_SYMMETRIC_SIZE sets its size\n", result.err)
 
 
+@pytest.mark.parametrize("path", PATHS)
+def test_a_pointer_aligned_by_hand_frees_its_block_unless_checked(path):
+    result = scenario("checked", "free_of_aligned_pointer", path)
+    assert result.status == 0, result
+    assert re.fullmatch(r"quietus: PE 0: warning: shmem_free: \S+ is 64 bytes into a block, which is freed.*\n",
+                        result.err)
+    _, call, text = only_message(scenario("checked", "free_of_aligned_pointer", path, env=CHECK))
+    assert call == "shmem_free" and "64 bytes into the block" in text
+
+
 def place_of_the_mistake(source):
     lines = (ROOT / "tests/mistakes" / source).read_text().splitlines()
     return f"{source}:{next(number for number, line in enumerate(lines, 1) if 'the mistake' in line and ';' in line)})"
