@@ -16,7 +16,11 @@ public:
 
     // An operation that nobody waits for has opened the only open batch. Returns whether to send that at once.
     bool begin_burst(uint64_t time) {
-        const uint64_t silence = time - sent_at_;
+        if (was_sent_by_tick_ && ticker_.time_left_of_stream(time) != 0) {
+            await_full_batch();
+            return false;
+        }
+        const uint64_t silence = time - std::min(time, std::max(sent_at_, ticker_.displaced_until()));
         const bool has_paused = silence > pause;
         const bool has_waited = ticker_.take_program_has_polled();
         if (was_sent_by_tick_ && has_paused) {
@@ -35,25 +39,34 @@ public:
     }
 
     // A batch has filled and left. While each does so in the time of the one before, the timer never expires.
-    void continue_stream(uint64_t time_to_fill) const {
-        ticker_.note_streaming();
-        const uint64_t delay = shortest_delay + time_to_fill + time_to_fill / 2;
-        if (hasty_bursts_ != 0 && delay < Ticker::tick) ticker_.hurry(delay);
+    void continue_stream(uint64_t opened_at, uint64_t time) {
+        stream_delay_ = shortest_delay + (time - opened_at) * 3 / 2;
+        if (stream_delay_ < Ticker::tick) ticker_.note_streaming(time + stream_delay_);
+        await_full_batch();
     }
 
-    void note_send(uint64_t time, bool by_tick) { sent_at_ = time, was_sent_by_tick_ = by_tick; }
+    void note_send(uint64_t time, bool by_tick) {
+        sent_at_ = time, was_sent_by_tick_ = by_tick;
+        if (by_tick) ticker_.note_cut();
+    }
 
 private:
+    void await_full_batch() const {
+        if (hasty_bursts_ != 0 && stream_delay_ < Ticker::tick) ticker_.hurry(stream_delay_);
+    }
+
     // Operations further apart than this lose little by a message each.
     static constexpr uint64_t pause = 15 * microsecond;
     static constexpr uint64_t shortest_delay = 20 * microsecond;
-    static constexpr unsigned most_hasty_bursts = 64;
+    // Together they cost about as much as one late batch.
+    static constexpr unsigned most_hasty_bursts = 16;
 
     Ticker& ticker_;
     uint64_t sent_at_ = 0;
     bool was_sent_by_tick_ = false;
     unsigned hasty_bursts_ = most_hasty_bursts;  // left until the program counts as one that waits
     uint64_t delay_ = shortest_delay;
+    uint64_t stream_delay_ = Ticker::tick;
 };
 
 }  // namespace quietus::spml

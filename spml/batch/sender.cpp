@@ -85,7 +85,7 @@ Link& BatchSender::make_room(int pe, int target, size_t bytes, MayWait may_wait)
             send_open(link, false);
             // A loop of puts never waits, so this is where it collects replies and serves the others.
             for (int turns = 0; may_wait == MayWait::yes && turns < 8 && worker_.progress(); turns++) continue;
-            pacer_.continue_stream(now() - link.opened_at);
+            pacer_.continue_stream(link.opened_at, now());
         } else if (may_wait == MayWait::no || window_is_open(link)) {
             open(link);
         } else {

@@ -48,17 +48,21 @@ void ProgressThread::serve(bool is_tick) {
     // Only a program that is nearly always inside a call makes the delay grow.
     if (std::exchange(is_retrying_, false))
         retry_delay_ = std::clamp(met_a_lock_ ? 2 * retry_delay_ : retry_delay_ / 8, quickest_retry, tick);
-    const bool program_is_streaming = ticker_.take_streaming();
     if (is_tick) ticker_.allow_stand_in(attended);
     // Whoever adds work to a worker after it was looked at sets the timer.
-    if (can_sleep && at_rest) return;
-    const uint64_t spaced = is_tick ? (now() - start) * Ticker::most_ticking_share : 0;
-    if (met_a_lock_ && !attended && !program_is_streaming) {
+    if (!can_sleep || !at_rest) set_timer(attended, is_hurried, is_tick ? now() - start : 0);
+    ticker_.end_tick(start);
+}
+
+void ProgressThread::set_timer(bool attended, bool was_hurried, uint64_t time_of_tick) {
+    const uint64_t spaced = time_of_tick * Ticker::most_ticking_share;
+    const uint64_t stream_left = ticker_.time_left_of_stream(now());
+    if (met_a_lock_ && !attended && stream_left == 0) {
         // The program was inside a call, perhaps displaced by this thread, and may now poll with plain loads.
         is_retrying_ = true;
-        ticker_.hurry(is_hurried ? std::min(retry_delay_, tick / 10) : retry_delay_);
-    } else if (is_hurried && met_a_lock_ && !attended) {
-        ticker_.hurry(tick / 10);
+        ticker_.hurry(was_hurried ? std::min(retry_delay_, tick / 10) : retry_delay_);
+    } else if (met_a_lock_ && !attended && was_hurried) {
+        ticker_.hurry(stream_left);  // the stream may end in this batch
     } else if (hurried_ || spaced <= tick) {
         ticker_.fire_within(hurried_ ? tick / 10 : tick);
     } else {

@@ -51,6 +51,7 @@ private:
     void serve(bool is_tick);
     // Returns whether the worker needs no more attention until its descriptor is ready.
     bool serve_worker(ServedWorker& worker, bool is_tick, bool attended);
+    void set_timer(bool attended, bool was_hurried, uint64_t time_of_tick);
     void linger(ServedWorker& worker);
     void watch_descriptors(bool on);
 

@@ -64,8 +64,19 @@ public:
     void note_poll() { program_has_polled_.store(true, std::memory_order_relaxed); }
     bool take_program_has_polled() { return program_has_polled_.exchange(false, std::memory_order_relaxed); }
     // A program that fills batch after batch serves the network between them.
-    void note_streaming() { is_streaming_.store(true, std::memory_order_relaxed); }
-    bool take_streaming() { return is_streaming_.exchange(false, std::memory_order_relaxed); }
+    void note_streaming(uint64_t until) { streams_until_.store(until, std::memory_order_relaxed); }
+    uint64_t time_left_of_stream(uint64_t time) const {
+        return std::max(streams_until_.load(std::memory_order_relaxed), time) - time;
+    }
+    // A tick that sends an open batch may have displaced the program, whose silence then says nothing. Where system
+    // calls are slow, so is the switch back.
+    void note_cut() { has_cut_.store(true, std::memory_order_relaxed); }
+    void end_tick(uint64_t start) {
+        if (!has_cut_.exchange(false, std::memory_order_relaxed)) return;
+        const uint64_t time = now();
+        displaced_until_.store(time + std::min((time - start) / 2, slowest_switch), std::memory_order_relaxed);
+    }
+    uint64_t displaced_until() const { return displaced_until_.load(std::memory_order_relaxed); }
     // Replies that another PE is likely to be waiting for. They are counted under the first worker's lock.
     void note_answer() { answers_.store(answers() + 1, std::memory_order_relaxed); }
     uint64_t answers() const { return answers_.load(std::memory_order_relaxed); }
@@ -78,6 +89,8 @@ public:
     }
 
 private:
+    static constexpr uint64_t slowest_switch = 25 * microsecond;
+
     void fire_at(uint64_t due) {
         due_ = due;
         const itimerspec time{{}, to_timespec(due)};
@@ -89,7 +102,9 @@ private:
     std::atomic<uint64_t> latest_{0};
     std::atomic<bool> is_hurried_{false};
     std::atomic<bool> program_has_polled_{false};
-    std::atomic<bool> is_streaming_{false};
+    std::atomic<uint64_t> streams_until_{0};
+    std::atomic<bool> has_cut_{false};
+    std::atomic<uint64_t> displaced_until_{0};
     std::atomic<uint64_t> answers_{0};
     std::atomic<uint64_t> stand_in_at_{UINT64_MAX};
 };

@@ -11,8 +11,11 @@ protected:
 
     // A burst begins so long after a batch has left.
     Leaves burst_after(uint64_t silence, bool sent_by_tick = false) {
-        pacer_.note_send(second, sent_by_tick);
-        if (pacer_.begin_burst(second + silence)) return Leaves::at_once;
+        pacer.note_send(second, sent_by_tick);
+        return burst_at(second + silence);
+    }
+    Leaves burst_at(uint64_t time) {
+        if (pacer.begin_burst(time)) return Leaves::at_once;
         return ticker.take_hurry() ? Leaves::soon : Leaves::with_the_tick;
     }
     void wait_after_each_of_many_bursts() {
@@ -20,9 +23,7 @@ protected:
     }
 
     Ticker ticker;
-
-private:
-    Pacer pacer_{ticker};
+    Pacer pacer{ticker};
 };
 
 TEST_F(PacerTest, TheFirstOperationLeavesAtOnceAndTheNextSoon) {
@@ -43,6 +44,20 @@ TEST_F(PacerTest, AProgramThatWaitsIsNotHurriedUntilItPausesOrStopsWaiting) {
 TEST_F(PacerTest, AStreamIsCutOnlyAFewTimes) {
     for (int cut = 0; cut < 8; cut++) burst_after(microsecond, true);
     EXPECT_EQ(burst_after(microsecond, true), Leaves::with_the_tick);
+}
+
+TEST_F(PacerTest, ATickBetweenFullBatchesIsNoPause) {
+    pacer.continue_stream(second - 200 * microsecond, second);
+    EXPECT_EQ(burst_after(100 * microsecond, true), Leaves::soon);
+    EXPECT_EQ(burst_after(500 * microsecond, true), Leaves::at_once);
+}
+
+TEST_F(PacerTest, TheTimeForWhichATickDisplacesTheProgramIsNoPause) {
+    const uint64_t start = now() - 200 * microsecond;
+    pacer.note_send(start, true);
+    ticker.end_tick(start);
+    EXPECT_EQ(burst_at(start + 220 * microsecond), Leaves::soon);
+    EXPECT_EQ(burst_at(now() + 100 * microsecond), Leaves::at_once);
 }
 
 }  // namespace
