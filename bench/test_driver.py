@@ -14,13 +14,13 @@ from driver.targets import LEVEL, MET, MISSED, UNMEASURED, verdicts
 from harness import wait_for
 
 
-def run_script(tmp_path, name, script, rounds=1, takes_median=False):
+def run_script(tmp_path, name, script, rounds=1):
     """Runs `script` with $row set to each of the rows a, b and c that the driver asks for."""
     program = tmp_path / "program"
     program.write_text(f'#!/bin/sh\ncd "{tmp_path}"\nfor row; do\n{script}\ndone\n')
     program.chmod(0o755)
     runner = Runner({name: Contender(name, name, (), ())}, tmp_path, built={(name, "script"): program})
-    job = Job("script", ("a", "b", "c"), (name,), rounds=rounds, takes_median=takes_median, patience=2)
+    job = Job("script", ("a", "b", "c"), (name,), rounds=rounds, patience=2)
     return runner.run_suite(Suite("test", "", (job,))), runner.quietus_failed
 
 
@@ -31,17 +31,11 @@ def is_running(pid):
         return False
 
 
-def test_the_median_round_counts_where_a_job_asks(tmp_path):
-    script = rf'echo >>{tmp_path}/$row; printf "%s\t%s\n" $row $(($(wc -l <{tmp_path}/$row) * 10))'
-    table, failed = run_script(tmp_path, "quietus", script, rounds=3, takes_median=True)
-    assert table == {row: {"quietus": 20} for row in "abc"} and not failed
-
-
-def test_the_best_round_counts(tmp_path):
-    (tmp_path / "figures").write_text("5\n9\n4\n" "3\n9.5\n6\n")
+def test_the_median_round_counts(tmp_path):
+    (tmp_path / "figures").write_text("5\n9\n4\n" "3\n9.5\n6\n" "4\n1\n70\n")
     script = r'printf "%s\t%s\n" $row $(head -n 1 figures); sed -i 1d figures'
-    table, failed = run_script(tmp_path, "quietus", script, rounds=2)
-    assert table == {"a": {"quietus": 3}, "b": {"quietus": 9}, "c": {"quietus": 4}}
+    table, failed = run_script(tmp_path, "quietus", script, rounds=3)
+    assert table == {"a": {"quietus": 4}, "b": {"quietus": 9}, "c": {"quietus": 6}}
     assert not failed
 
 

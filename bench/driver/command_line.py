@@ -42,7 +42,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"{', '.join([*SUITE_NAMES, *GROUPS])} (default: host)")
     add("--rows", type=lambda text: text.split(","), metavar="PATTERN,...", help="such as p8,all.lock or 'reduce.*MiB'")
-    add("--rounds", type=positive, metavar="N", help="runs per contender, of which the best or the median counts")
+    add("--rounds", type=positive, metavar="N", help="runs per contender, of which the median counts")
     add("--round-ms", type=positive, metavar="MS", help="the least time for each of a row's five timings")
     add("--pes", type=pe_counts, default=[], metavar="N,...", help="PE counts for the collectives and scale suites")
     add("--only", type=contender_names, default=NAMES, metavar="NAME,...", help=f"among {', '.join(NAMES)}")

@@ -1,4 +1,4 @@
-"""Runs a suite: the contenders take turns, and each keeps its best or its median figure for every row."""
+"""Runs a suite: the contenders take turns, and each keeps its median figure for every row."""
 import shlex
 import statistics
 import sys
@@ -41,8 +41,7 @@ class Runner:
             for entrant in entrants:
                 for row in job.rows:
                     if figures := entrant.figures.get(measured_as(row, entrant.contender.name) or ""):
-                        table[job.prefix + row][entrant.contender.name] = (
-                            statistics.median(figures) if job.takes_median else min(figures))
+                        table[job.prefix + row][entrant.contender.name] = statistics.median(figures)
         return table
 
     def enter(self, job: Job) -> list[Entrant]:

@@ -28,7 +28,7 @@ COLLECTIVES = sweep_rows("broadcast", "reduce", "fcollect", "alltoall")
 TIMELINE_DIRECT = tuple(f"get_latency.{size}" for size in ("8B", "32KiB", "64KiB"))
 OVERLAP = ("sync.0B.over_blocking", *(f"{name}.{size}.over_blocking" for size in ("8B", "1KiB", "32KiB", "1MiB")
                                       for name in ("reduce", "broadcast", "fcollect", "alltoall")))
-TCP_ROUNDS = 9  # a single figure over TCP is often a fifth off, either way
+MANY_ROUNDS = 9  # for close calls: a single figure is often a fifth off, either way
 FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
 KERNELS = ("gather", "chase", "count", "search")
 WAYS = ("plain", "forall", "calls", "by_hand")
@@ -65,7 +65,6 @@ class Job:
     tcp: bool = False
     prefix: str = ""  # tells its rows from those of the suite's other jobs
     rounds: int = 3
-    takes_median: bool = False  # of the rounds, and not the best
     round_ms: float = 5
     heap_mib: int = 0  # for peers, where their default is too small
     patience: float = 20  # seconds without a figure after which the job counts as hung
@@ -90,8 +89,7 @@ class Suite:
 
 def collective_jobs(counts: Iterable[int], tcp: bool) -> tuple[Job, ...]:
     return tuple(Job("collectives", COLLECTIVES, pes=pes, tcp=tcp, prefix=f"{pes}pes.", round_ms=1,
-                     rounds=TCP_ROUNDS if tcp else 3 if pes <= cores() else 2, takes_median=tcp,
-                     heap_mib=256 + 16 * pes) for pes in counts)
+                     rounds=MANY_ROUNDS if pes <= cores() else 3, heap_mib=256 + 16 * pes) for pes in counts)
 
 
 def scale_jobs(counts: Iterable[int]) -> tuple[Job, ...]:
@@ -106,32 +104,32 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
     crowd = 4 * cores()
     return [
         Suite("host", "The yardstick, 2 PEs on one host",
-              (Job("yardstick", YARDSTICK, with_floor, rounds=5, round_ms=10),)),
+              (Job("yardstick", YARDSTICK, with_floor, rounds=MANY_ROUNDS),)),
         Suite("variants", "The yardstick under SHMEM_THREAD_MULTIPLE, on a user context and linked statically",
-              (Job("yardstick", YARDSTICK, (OURS, *BUILDS), rounds=5),)),
+              (Job("yardstick", YARDSTICK, (OURS, *BUILDS), rounds=MANY_ROUNDS),)),
         Suite("timeline", "The cost of the timeline, 2 PEs",
               tuple(Job("transfers", rows, (OURS, "timeline"), tcp=tcp, prefix=prefix, rounds=5)
                     for (prefix, tcp), rows in zip(paths, (TIMELINE_DIRECT, ("get_latency.8B",))))),
         Suite("oversubscribed", f"{crowd} PEs on {cores()} cores",
               (Job("yardstick", ("all.lock", "all.barrier", "all.reduce8"), pes=crowd, round_ms=20),)),
         Suite("tcp", "The yardstick, 2 PEs over TCP",
-              (Job("yardstick", HEAP + ALL, tcp=True, rounds=TCP_ROUNDS, takes_median=True),)),
+              (Job("yardstick", HEAP + ALL, tcp=True, rounds=MANY_ROUNDS),)),
         Suite("startup", "A job that only starts and finalizes",
               (Job("empty", (WALL_TIME,), prefix="2pes.", rounds=5),)),
         Suite("transfers", "Puts and gets by size, 2 PEs on one host",
-              (Job("transfers", TRANSFERS, with_floor, round_ms=1),)),
+              (Job("transfers", TRANSFERS, with_floor, rounds=MANY_ROUNDS, round_ms=1),)),
         Suite("transfers-tcp", "Puts and gets by size, 2 PEs over TCP",
-              (Job("transfers", TRANSFERS, tcp=True, rounds=TCP_ROUNDS, takes_median=True, round_ms=1),)),
+              (Job("transfers", TRANSFERS, tcp=True, rounds=MANY_ROUNDS, round_ms=1),)),
         Suite("collectives", "Collectives by size and PE count, on one host",
               collective_jobs(pe_counts or (2, 4, 8), tcp=False)),
         Suite("collectives-tcp", "Collectives by size and PE count, over TCP",
               collective_jobs(pe_counts or (2,), tcp=True)),
         Suite("allocator", "The allocator with 100,000 live blocks, 2 PEs",
-              (Job("allocator", ("fill", "replace", "drain"), rounds=2, round_ms=10),)),
+              (Job("allocator", ("fill", "replace", "drain"), round_ms=10),)),
         Suite("memory", "Random atomics on a new table, refilling a large block, and ten times the objects, 2 PEs",
               (Job("large_blocks", (*PASSES, "refill"), heap_mib=768), Job("growth", GROWTH, (OURS,), rounds=1))),
         Suite("programs", "Whole programs on 2 PEs: time per update, per step and per key",
-              tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=2, round_ms=20)
+              tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=5, round_ms=20)
                     for prefix, tcp in paths for program in ("random_access", "stencil", "bucket_sort"))),
         Suite("irregular", "Irregular kernels on 2 PEs, each written four ways",
               tuple(Job(kernel, tuple(f"{kernel}.{way}" for way in WAYS), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
@@ -139,7 +137,7 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("unattended", "2 PEs over TCP, while a program stays outside the library",
               (Job("unattended", UNATTENDED, (OURS,), tcp=True),)),
         Suite("overlap", "A non-blocking collective that is awaited at once, over the blocking one, on 2 PEs",
-              tuple(Job("overlap", OVERLAP, (OURS,), tcp=tcp, prefix=prefix, takes_median=True, round_ms=0.5)
+              tuple(Job("overlap", OVERLAP, (OURS,), tcp=tcp, prefix=prefix, round_ms=0.5)
                     for prefix, tcp in paths)),
         Suite("exchange", "The bucket sort by parcels and by an exchange, on 2 PEs: time per key",
               tuple(Job(program, (program,), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
