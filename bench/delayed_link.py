@@ -41,7 +41,7 @@ def main() -> int:
     parser.add_argument("--quietus", type=Path, default=Path("stage"), metavar="PREFIX")
     parser.add_argument("--hosts", type=int, default=2, choices=range(2, 9))
     parser.add_argument("--delay-ms", type=float, default=2, help="one way, from host to host")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
+    parser.add_argument("--rounds", type=int, default=9, choices=range(1, 100), metavar="N")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         program = Path(work) / "conjugate_gradient"
