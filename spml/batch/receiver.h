@@ -7,8 +7,8 @@
 
 #include "spml/batch/mailbox.h"
 #include "spml/batch/reader.h"
-#include "spml/calls/inboxes.h"
 #include "spml/memory/directory.h"
+#include "spml/memory/inboxes.h"
 #include "spml/ucx/worker.h"
 
 namespace quietus::spml {

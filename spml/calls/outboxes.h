@@ -12,8 +12,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "spml/calls/inboxes.h"
 #include "spml/fabric.h"
+#include "spml/memory/inboxes.h"
 
 namespace quietus::spml {
 

@@ -23,7 +23,7 @@ LAYERS = {
     "tools": (("common/", "tools/", "spml/devices.h"), ()),
 }
 # From the top down. The headers in spml/ itself belong to the folder that implements them.
-SPML_FOLDERS = ["channel", "batch", "calls", "ucx", "progress", "memory", "bootstrap"]
+SPML_FOLDERS = ["calls", "channel", "batch", "ucx", "progress", "memory", "bootstrap"]
 
 
 def layer_of(file):

@@ -1,4 +1,4 @@
-#include "spml/calls/inboxes.h"
+#include "spml/memory/inboxes.h"
 
 #include <mutex>
 #include <utility>
