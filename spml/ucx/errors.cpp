@@ -96,6 +96,7 @@ extern "C" {
 [[noreturn]] void __wrap_ucs_fatal_error_format(const char* file, unsigned line, const char* function,
                                                 const char* format, ...) {
     using namespace quietus;
+    if (job_is_ending()) sleep_forever();  // the cause has been told, and this follows from it
     std::array<char, 1024> text{};
     va_list arguments;
     va_start(arguments, format);
