@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import pytest
@@ -11,6 +12,10 @@ sys.path += [str(directory) for directory in sorted(TESTS.iterdir()) if director
 def pytest_configure() -> None:
     if not (PREFIX / "bin/oshcc").exists():
         raise pytest.UsageError(f'no installation in {PREFIX}: run the tests with "make check"')
+    # nohup and a script's "&" leave these ignored, and jobs would inherit that. A handler is not inherited.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:

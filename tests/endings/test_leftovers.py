@@ -9,6 +9,7 @@ SLOW = pytest.mark.slow
 # Both level off: malloc's caches fill, and what stays allocated comes to lie on more pages.
 ALLOCATED_SLACK_KIB = 96
 RESIDENT_SLACK_KIB = 3072
+MAPPINGS_SLACK = 4  # glibc keeps an arena and a stack for a thread, and two threads overlap only now and then
 
 
 @pytest.mark.parametrize("launcher, path", [
@@ -27,7 +28,7 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
         assert after["threads"] == before["threads"], line
         assert after["threads"] == 1 or launcher == "mpirun" or SANITIZER, line  # PMIx keeps one until exit
         if not SANITIZER:  # which holds freed memory back, and finds leaks by itself
-            assert after["mappings"] <= before["mappings"], line
+            assert after["mappings"] <= before["mappings"] + MAPPINGS_SLACK, line
             assert after["resident_kib"] <= before["resident_kib"] + RESIDENT_SLACK_KIB, line
         if not SANITIZER and launcher != "mpirun":  # PMIx keeps every key that it was given
             assert after["allocated_kib"] <= before["allocated_kib"] + ALLOCATED_SLACK_KIB, line

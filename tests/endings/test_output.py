@@ -117,6 +117,19 @@ def test_a_signal_to_every_process_loses_nothing(number, tmp_path):
     assert_nothing_lost(result, tmp_path)
 
 
+@paths
+def test_interrupting_a_job_in_the_background_of_a_script_loses_nothing(path, tmp_path):
+    """There the PEs are born with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with start(last_words(), "hangs", pes=PES, path=path, cwd=tmp_path) as job:
+        signal.signal(signal.SIGINT, previous)
+        job.wait_for_output("ready", "err")
+        job.process.send_signal(signal.SIGINT)
+        result = job.wait()
+    assert result.status == 128 + signal.SIGINT and not our_lines(result), result
+    assert_nothing_lost(result, tmp_path)
+
+
 @pytest.mark.parametrize("link", ["shared", "static"])
 def test_a_signal_inside_a_flush_repeats_nothing(link, tmp_path):
     with start(last_words(link), "counts_for_ever", pes=4, cwd=tmp_path) as job:

@@ -101,7 +101,7 @@ void Job::stop_on_signal(int number) {
     if (status_ == 0 || stage_ == Stage::running) status_ = status_of_signal(number);
     if (stage_ == Stage::running && number != orphaned_signal()) say("ending the job on " + name_signal(number));
     if (stage_ >= Stage::terminating) return;
-    signal_everyone(number == SIGINT ? SIGINT : SIGTERM);
+    signal_everyone(number == SIGINT && !is_ignored(SIGINT) ? SIGINT : SIGTERM);
     enter(Stage::terminating, grace_after_sigterm);
 }
 

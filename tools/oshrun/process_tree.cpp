@@ -63,9 +63,7 @@ SignalSetup block_signals() {
     for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, orphaned_signal()}) {
         sigaddset(&setup.handled, number);
     }
-    struct sigaction hangup {};
-    sigaction(SIGHUP, nullptr, &hangup);
-    if (hangup.sa_handler != SIG_IGN) sigaddset(&setup.handled, SIGHUP);  // ignored under nohup
+    if (!is_ignored(SIGHUP)) sigaddset(&setup.handled, SIGHUP);  // ignored under nohup
     signal(SIGCHLD, SIG_DFL);
 
     sigset_t blocked = setup.handled;
@@ -142,6 +140,12 @@ std::set<pid_t> descendants() {
         }
     }
     return found;
+}
+
+bool is_ignored(int signal) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    return action.sa_handler == SIG_IGN;
 }
 
 bool is_exiting(pid_t pid) {

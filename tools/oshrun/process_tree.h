@@ -26,6 +26,9 @@ int run_supervised(const std::function<int(const SignalSetup&)>& supervise);
 // Every process below this one, as far as /proc shows them.
 std::set<pid_t> descendants();
 
+// Whether this process was started with the signal ignored, which the PEs inherit.
+bool is_ignored(int signal);
+
 // Whether the kernel has begun to take the process down.
 bool is_exiting(pid_t pid);
 
