@@ -21,7 +21,7 @@ static double packets(void) {
 
 // Those of the whole machine, shared out.
 static void report_registrations(const char* row) {
-    if (me != 0 || !wanted(row)) return;
+    if (!wanted(row)) return;
     FILE* listing = popen("rdma resource show mr", "r");
     check(listing != NULL, "the rdma command");
     int lines = 0;

@@ -5,11 +5,13 @@
 
 #include "../../bench/programs/resources.h"
 
+static int inherited_descriptors;  // Hydra leaves open two for each host that it started earlier
+
 static void report_use(const char* when) {
     const double own_packets =
         number_in("/sys/class/net/eth0/statistics/tx_packets") / shmem_team_n_pes(SHMEM_TEAM_SHARED);
     const double own_memory = proc_mebibytes("/proc/self/smaps_rollup", "Pss:");
-    const Summary descriptors = over_all_pes(open_descriptors());
+    const Summary descriptors = over_all_pes(open_descriptors() - inherited_descriptors);
     const double memory = over_all_pes(own_memory).mean;
     const double packets = over_all_pes(own_packets).mean;
     if (me != 0) return;
@@ -28,6 +30,7 @@ static void stop_for(int seconds) {
 int main(int argc, char** argv) {
     static long number;
     check(argc == 2, "launch (give the seconds)");
+    inherited_descriptors = open_descriptors();
     start_benchmark(argv + 1);
     number = me + 1;
     report("pes", npes);

@@ -67,10 +67,11 @@ def counts(guest, *rows, **keywords):
 
 
 def test_streams_share_packets_and_pinning_is_bounded(guest):
-    found = counts(guest, "stream", "pinned")
+    found = counts(guest, "stream", "pinned", "registrations")
     streams = {row: packets for row, packets in found.items() if row.startswith("stream")}
     assert len(streams) == 7 and all(0 < packets < 150 for packets in streams.values()), found
     assert 256 < found["pinned_mib_with_256"] < 256 + 128, found
+    assert 0 < found["registrations_with_256"] - found["registrations_at_start"] < 32, found
 
 
 def test_atomics_between_neighbours_stay_direct(guest):
