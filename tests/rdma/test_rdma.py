@@ -11,6 +11,8 @@ from rdma_guest import HERE, Guest
 
 pytestmark = [pytest.mark.rdma, pytest.mark.no_sanitizer]
 SLOW = pytest.mark.slow
+# A newer UCX wants an IP route for RoCE, which InfiniBand does without. An older one does not know the setting.
+WITHOUT_ROUTES = {"UCX_IB_ROCE_REACHABILITY_MODE": "all", "UCX_WARN_UNUSED_ENV_VARS": "n"}
 UD_ONLY = {"UCX_TLS": "ud_verbs,self"}
 ADAPTIVE = "UCX with native operations, and batches for streams, on "
 
@@ -124,8 +126,8 @@ def link(guest):
 
 @pytest.mark.parametrize("case, env, wrapper", [
     ("link_is_cut_in_a_transfer", {}, []),
-    ("link_is_cut_in_a_wait", {}, ["--net"]),
-    pytest.param("link_is_cut_in_a_wait", UD_ONLY, ["--net"], marks=SLOW),
+    ("link_is_cut_in_a_wait", WITHOUT_ROUTES, ["--net"]),
+    pytest.param("link_is_cut_in_a_wait", UD_ONLY | WITHOUT_ROUTES, ["--net"], marks=SLOW),
 ], ids=["transfer", "wait-without-ip", "wait-without-ip-on-ud"])
 def test_cut_link(guest, link, case, env, wrapper):
     """A PE in a network namespace of its own has the device, but no IP."""
