@@ -70,6 +70,7 @@ def test_the_first_failed_allocation_names_the_setting(name, env, size, path):
 
 
 @pytest.mark.parametrize("path", PATHS)
+@pytest.mark.no_sanitizer  # under which a freed block is not reused at once
 def test_a_pointer_aligned_by_hand_frees_its_block_unless_checked(path):
     result = scenario("checked", "free_of_aligned_pointer", path)
     assert result.status == 0, result
