@@ -64,6 +64,8 @@ void Event::fire_after(uint64_t delay) {
 
 void Event::disable() { event_del(event_); }
 
+bool Event::is_enabled() const { return event_pending(event_, EV_READ | EV_WRITE | EV_TIMEOUT, nullptr) != 0; }
+
 Trigger::Trigger(EventLoop& loop, std::function<void()> handler)
     : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       event_(loop, fd_.get(), Event::When::readable, [this, handler = std::move(handler)] {

@@ -34,6 +34,7 @@ public:
     void enable();
     void fire_after(uint64_t delay);
     void disable();
+    bool is_enabled() const;
 
 private:
     std::function<void()> handler_;

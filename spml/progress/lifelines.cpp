@@ -15,6 +15,7 @@
 #include "common/interfaces.h"
 #include "common/message.h"
 #include "common/packing.h"
+#include "spml/ucx/errors.h"
 
 namespace quietus::spml {
 namespace {
@@ -65,6 +66,7 @@ void Lifelines::accept_waiting() {
 
 std::optional<int> Lifelines::connect(const Directory& directory, bool watch_neighbour) {
     directory_ = &directory;
+    loop_.post([this] { search_for_lost_pe = &search_; });
     if (watch_neighbour && machine_.size() > 1)
         watch_process(machine_.members()[(machine_.own_index() + 1) % machine_.size()]);
     if (directory.machines() == 1) return std::nullopt;
@@ -134,16 +136,27 @@ void Lifelines::watch_suspects() {
 void Lifelines::watch_process(const Member& neighbour) {
     Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, neighbour.pid, 0)));
     if (!process) return;
-    Line& line = lines_.emplace_back(Line{neighbour.pe, std::move(process), nullptr});
+    Line& line = process_.emplace(Line{neighbour.pe, std::move(process), nullptr});
     line.event = std::make_unique<Event>(loop_, line.socket.get(), Event::When::readable, [this, &line] {
         line.event->disable();
         // A launcher that ends the job knows the right status, so it goes first.
         verdict_->fire_after(second);
     });
-    verdict_ = std::make_unique<Event>(loop_, [this, pe = neighbour.pe] {
-        if (!peers_may_leave()) lost(pe, "its process has ended without finalizing");
-    });
+    verdict_ = std::make_unique<Event>(loop_, [this] { judge_process(); });
     line.event->enable();
+}
+
+void Lifelines::judge_process() {
+    if (!process_ || peers_may_leave()) return;
+    pollfd ended{process_->socket.get(), POLLIN, 0};
+    if (poll(&ended, 1, 0) > 0) lost(process_->pe, "its process has ended without finalizing");
+}
+
+void Lifelines::look_at_all() {
+    for (Line& line : lines_) {
+        if (line.event->is_enabled()) read_from(line);
+    }
+    judge_process();
 }
 
 void Lifelines::read_from(Line& line) {
@@ -186,6 +199,7 @@ void Lifelines::close() {
     accept_waiting();
     announce(news_of_finalize);
     lines_.clear();
+    process_.reset();
     verdict_.reset();
     accepter_.reset();
     listener_ = {};

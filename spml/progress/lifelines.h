@@ -4,6 +4,7 @@
 // one, each watches the next one's process, for launchers that let a job run on without it.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -49,6 +50,8 @@ private:
     void watch_suspects();
     void watch_process(const Member& neighbour);
     void read_from(Line& line);
+    void look_at_all();
+    void judge_process();
     void lost(int pe, const char* cause);
 
     EventLoop& loop_;
@@ -59,7 +62,9 @@ private:
     Descriptor listener_;
     std::unique_ptr<Event> accepter_;
     std::list<Line> lines_;
+    std::optional<Line> process_;
     std::unique_ptr<Event> verdict_;
+    const std::function<void()> search_{[this] { look_at_all(); }};
     bool announced_ = false;
     static constexpr int every_lap = 9;
     int next_first_pe_ = -1;

@@ -68,6 +68,17 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     return is_noise ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
+// The cause, if these are the words with which UCX aborts for a broken connection.
+const char* link_error_in(std::string_view text) {
+    const auto says = [&](const char* words) { return text.find(words) != std::string_view::npos; };
+    if ((says("completion") && says("error")) || says("unhandled timeout error")) return device_error;
+    for (const ucs_status_t status :
+         {UCS_ERR_ENDPOINT_TIMEOUT, UCS_ERR_CONNECTION_RESET, UCS_ERR_NOT_CONNECTED, UCS_ERR_UNREACHABLE}) {
+        if (says(ucs_status_string(status))) return ucs_status_string(status);
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 void filter_ucx_log() {
@@ -79,16 +90,20 @@ ExpectedErrors::ExpectedErrors() { expected_errors++; }
 ExpectedErrors::~ExpectedErrors() { expected_errors--; }
 
 void report_lost_connection(int pe, const char* cause) {
+    const auto is_no_news = [] { return peers_may_leave() || job_is_ending(); };
     // If that PE has failed, the launcher knows its status and is about to end the job with it.
-    if (sleep_until([] { return peers_may_leave() || job_is_ending(); }, second)) return;
-    if (pe < 0) fail("lost a connection: %s; a link is cut, or another PE or its host is down", cause);
-    fail("lost PE %d: a transfer failed with \"%s\"", pe, cause);
+    if (sleep_until(is_no_news, second)) return;
+    if (pe >= 0) fail("lost PE %d: a transfer failed with \"%s\"", pe, cause);
+    // Whoever can name the PE speaks first.
+    if (search_for_lost_pe != nullptr) (*search_for_lost_pe)();
+    if (sleep_until(is_no_news, second)) return;
+    fail("lost a connection: %s; a link is cut, or another PE or its host is down", cause);
 }
 
 }  // namespace quietus::spml
 
-// UCX aborts through this function, past its log, when a datagram or a receive fails. Ours takes its place: by coming
-// first in a dynamic link, and by --wrap in a static one.
+// UCX aborts through this function, past its log, when a datagram, a receive or its own answer to a request fails. Ours
+// takes its place: by coming first in a dynamic link, and by --wrap in a static one.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,cert-dcl50-cpp)
 extern "C" {
 [[noreturn]] void ucs_fatal_error_message(const char* file, unsigned line, const char* function, char* message);
@@ -102,11 +117,11 @@ extern "C" {
     va_start(arguments, format);
     vsnprintf(text.data(), text.size(), format, arguments);
     va_end(arguments);
-    const bool is_link_error = strstr(text.data(), "completion") != nullptr && strstr(text.data(), "error") != nullptr;
-    if (!is_link_error || !spml::UcxContext::exists()) ucs_fatal_error_message(file, line, function, text.data());
-    spml::report_lost_connection(-1, spml::device_error);
+    const char* cause = spml::link_error_in(text.data());
+    if (cause == nullptr || !spml::UcxContext::exists()) ucs_fatal_error_message(file, line, function, text.data());
+    spml::report_lost_connection(-1, cause);
     if (job_is_ending()) sleep_forever();
-    fail("could not close its connections: %s", spml::device_error);
+    fail("could not close its connections: %s", cause);
 }
 
 [[noreturn, gnu::weak, gnu::visibility("default"), gnu::alias("__wrap_ucs_fatal_error_format")]] void

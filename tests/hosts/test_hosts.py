@@ -10,7 +10,7 @@ import pytest
 
 from cluster import Cluster, Unavailable
 from ending_cases import EXITS, HANDLER_EXITS, HERE as ENDINGS, THREAD_EXITS, applicable, check_endings, is_failure
-from harness import LAUNCHERS, TESTS, Job, build, environment, wait_for
+from harness import LAUNCHERS, PATHS, TESTS, Job, build, environment, wait_for
 from lingering import ACTIVITIES, lingers, wait_until_ready
 
 HERE = Path(__file__).resolve().parent
@@ -189,7 +189,7 @@ def lingering(cluster, activity, *wrapper, mode="batched", device="eth0"):
 def assert_lost(job):
     """A PE that is cut off has lost the others as much as they have lost it, and its output needs no network here."""
     result = job.wait(PEER_TIMEOUT + 6)
-    assert result.status != 0 and "done" not in result.out, result
+    assert result.status != 0 and "done" not in result.out and "crashed" not in result.err, result
     pairs = re.findall(r"quietus: PE (\d): .*lost PE (\d)", result.err)
     assert pairs and all(str(VICTIM) in pair for pair in pairs), result
 
@@ -208,12 +208,33 @@ def test_killed_pe_that_the_launcher_sees(cluster, activity):
     assert f"lost PE {VICTIM}" in result.err or f"PID {pids[VICTIM]} RUNNING AT host2" in result.out, result
 
 
+HIDES_A_KILL = ["sh", "-c", '"$@"; status=$?; [ $status = 137 ] && exec sleep 600; exit $status', "wrapper"]
+
+
 @faults
 def test_killed_pe_that_the_launcher_misses(cluster, activity, mode):
-    hides_a_kill = ["sh", "-c", '"$@"; status=$?; [ $status = 137 ] && exec sleep 600; exit $status', "wrapper"]
-    with lingering(cluster, activity, *hides_a_kill, mode=mode) as (job, pids):
+    with lingering(cluster, activity, *HIDES_A_KILL, mode=mode) as (job, pids):
         cluster.send_signal("host2", pids[VICTIM], signal.SIGKILL)
         assert_lost(job)
+
+
+@pytest.mark.parametrize("kind, mode, host", [
+    pytest.param(kind, mode, host, marks=[] if kind == "put" or (mode, host) == ("native", "host2") else [SLOW])
+    for kind in ("put", "get", "add", "fetch_add", "big_put", "big_get")
+    for mode in ("batched", "native") for host in ("host1", "host2")])
+def test_answer_to_a_killed_pe(cluster, kind, mode, host):
+    """UCX would abort. PE 0 is stopped meanwhile, so that it finds the requests before it finds their sender gone."""
+    command = ["mpiexec.hydra", "-hosts", f"host1,{host}", "-n", 2, *HIDES_A_KILL, build(HERE / "last_requests.c"), kind]
+    with start_on_front_end(cluster, command, 2, {**PATHS["tcp"], **MODES[mode]}) as job:
+        pids = wait_until_ready(job, 2)
+        time.sleep(0.1)
+        cluster.send_signal("host1", pids[0], signal.SIGSTOP)
+        cluster.send_signal(host, pids[1], signal.SIGUSR2)
+        wait_for(lambda: any(runs(pid, "sleep") for pid in job.pids()))
+        cluster.send_signal("host1", pids[0], signal.SIGCONT)
+        result = job.wait(10)
+    assert is_failure(result.status) and "Fatal" not in result.err, result
+    assert re.findall(r"quietus: (PE \d: [^:]*)", result.err) == ["PE 0: lost PE 1"], result
 
 
 @faults
