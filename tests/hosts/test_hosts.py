@@ -224,7 +224,8 @@ def test_killed_pe_that_the_launcher_misses(cluster, activity, mode):
     for mode in ("batched", "native") for host in ("host1", "host2")])
 def test_answer_to_a_killed_pe(cluster, kind, mode, host):
     """UCX would abort. PE 0 is stopped meanwhile, so that it finds the requests before it finds their sender gone."""
-    command = ["mpiexec.hydra", "-hosts", f"host1,{host}", "-n", 2, *HIDES_A_KILL, build(HERE / "last_requests.c"), kind]
+    program = build(HERE / "last_requests.c")
+    command = ["mpiexec.hydra", "-hosts", f"host1,{host}", "-n", 2, *HIDES_A_KILL, program, kind]
     with start_on_front_end(cluster, command, 2, {**PATHS["tcp"], **MODES[mode]}) as job:
         pids = wait_until_ready(job, 2)
         time.sleep(0.1)
