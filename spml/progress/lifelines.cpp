@@ -15,7 +15,6 @@
 #include "common/interfaces.h"
 #include "common/message.h"
 #include "common/packing.h"
-#include "spml/ucx/errors.h"
 
 namespace quietus::spml {
 namespace {
@@ -25,6 +24,8 @@ constexpr char news_of_failure = 'x';
 constexpr char news_of_finalize = 'f';
 constexpr int keep_alive_probes = 3;
 constexpr int first_connection_ms = 3000;
+
+constinit thread_local Lifelines* lifelines_of_this_loop = nullptr;
 
 void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
 
@@ -66,7 +67,7 @@ void Lifelines::accept_waiting() {
 
 std::optional<int> Lifelines::connect(const Directory& directory, bool watch_neighbour) {
     directory_ = &directory;
-    loop_.post([this] { search_for_lost_pe = &search_; });
+    loop_.post([this] { lifelines_of_this_loop = this; });
     if (watch_neighbour && machine_.size() > 1)
         watch_process(machine_.members()[(machine_.own_index() + 1) % machine_.size()]);
     if (directory.machines() == 1) return std::nullopt;
@@ -152,11 +153,13 @@ void Lifelines::judge_process() {
     if (poll(&ended, 1, 0) > 0) lost(process_->pe, "its process has ended without finalizing");
 }
 
-void Lifelines::look_at_all() {
-    for (Line& line : lines_) {
-        if (line.event->is_enabled()) read_from(line);
+void Lifelines::check_from_handler() {
+    Lifelines* const self = lifelines_of_this_loop;
+    if (self == nullptr) return;
+    for (Line& line : self->lines_) {
+        if (line.event->is_enabled()) self->read_from(line);
     }
-    judge_process();
+    self->judge_process();
 }
 
 void Lifelines::read_from(Line& line) {

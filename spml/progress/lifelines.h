@@ -4,7 +4,6 @@
 // one, each watches the next one's process, for launchers that let a job run on without it.
 #pragma once
 
-#include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -26,6 +25,8 @@ public:
 
     // Also watches the machine of a PE that is being waited for, unless a neighbour does already. From any thread.
     void suspect(int pe);
+    // Ends the job if a PE is lost. It acts only on the loop's thread, for a handler that cannot return to the loop.
+    static void check_from_handler();
     // On the loop. Tells the other ends not to take what follows for a loss.
     void announce_job_ending();
     // A token that goes round the ring of machines, from each one's first PE to the PE that watches it. The next
@@ -50,7 +51,6 @@ private:
     void watch_suspects();
     void watch_process(const Member& neighbour);
     void read_from(Line& line);
-    void look_at_all();
     void judge_process();
     void lost(int pe, const char* cause);
 
@@ -64,7 +64,6 @@ private:
     std::list<Line> lines_;
     std::optional<Line> process_;
     std::unique_ptr<Event> verdict_;
-    const std::function<void()> search_{[this] { look_at_all(); }};
     bool announced_ = false;
     static constexpr int every_lap = 9;
     int next_first_pe_ = -1;

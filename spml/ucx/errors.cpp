@@ -18,6 +18,7 @@ extern "C" {
 #include "common/ending.h"
 #include "common/failure.h"
 #include "common/process_limits.h"
+#include "spml/progress/lifelines.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/pinning.h"
 
@@ -95,7 +96,7 @@ void report_lost_connection(int pe, const char* cause) {
     if (sleep_until(is_no_news, second)) return;
     if (pe >= 0) fail("lost PE %d: a transfer failed with \"%s\"", pe, cause);
     // Whoever can name the PE speaks first.
-    if (search_for_lost_pe != nullptr) (*search_for_lost_pe)();
+    Lifelines::check_from_handler();
     if (sleep_until(is_no_news, second)) return;
     fail("lost a connection: %s; a link is cut, or another PE or its host is down", cause);
 }

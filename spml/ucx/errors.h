@@ -1,8 +1,6 @@
 // Turns UCX's errors into our sentences. UCX reports many of them only to its log, and aborts or retries for ever.
 #pragma once
 
-#include <functional>
-
 namespace quietus::spml {
 
 void filter_ucx_log();
@@ -25,9 +23,6 @@ struct LinkErrors {
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local LinkErrors link_errors;
 
 inline constexpr const char* device_error = "the RDMA device reports an error";
-
-// Set on the progress thread, whose loop does not run while it reports. Ends the job if it finds a PE that is lost.
-inline constinit thread_local const std::function<void()>* search_for_lost_pe = nullptr;
 
 // Ends the job, unless it is ending anyway. `pe` is negative if UCX did not say which connection it was.
 void report_lost_connection(int pe, const char* cause);
