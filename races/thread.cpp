@@ -6,6 +6,7 @@
 
 #include "common/message.h"
 #include "races/memory/fast_path.h"
+#include "races/model/object_clocks.h"
 #include "races/report/report.h"
 
 __thread quietus::races::Shortcuts quietus_races_shortcuts;
@@ -49,15 +50,9 @@ ThreadNumbers& thread_numbers() {
     return *numbers;
 }
 
-struct ObjectClock {
-    SpinLock lock;
-    Clock clock;
-};
-
-// As with flags, two objects may share a clock.
-ObjectClock& clock_of(const volatile void* object) {
-    static auto* clocks = new std::array<ObjectClock, 2039>;
-    return (*clocks)[mix(0, address_of(object)) % clocks->size()];
+ObjectClocks& object_clocks() {
+    static auto* clocks = new ObjectClocks;
+    return *clocks;
 }
 
 }  // namespace
@@ -152,13 +147,14 @@ void Thread::publish(SharedClock& clock, Pool& pool, std::span<const Tick> extra
 }
 
 void Thread::acquire(const volatile void* object) {
-    ObjectClock& source = clock_of(object);
-    const std::lock_guard guard(source.lock);
-    learn(source.clock.ticks());
+    ObjectClocks::Slot* source = object_clocks().for_acquire(address_of(object));
+    if (source == nullptr) return learn({});
+    const std::lock_guard guard(source->lock);
+    learn(source->clock.ticks());
 }
 
 void Thread::release(const volatile void* object, SiteId site) {
-    ObjectClock& target = clock_of(object);
+    ObjectClocks::Slot& target = object_clocks().for_release(address_of(object));
     const std::lock_guard guard(target.lock);
     target.clock.join(stamp(site).ticks());
     end_epoch();

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <future>
@@ -89,6 +90,19 @@ static void with_mutex() {
 }
 PAIR(mutex) { with_mutex<std::mutex, std::lock_guard<std::mutex>>(); }
 PAIR(shared_mutex) { with_mutex<std::shared_mutex, std::shared_lock<std::shared_mutex>>(); }
+
+// The racy one takes other mutexes: so many that some would share a clock, if a hash alone chose it.
+PAIR(many_mutexes) {
+    std::array<std::array<std::mutex, 200>, 2> mutexes;
+    const auto take_each = [&](int set) {
+        for (std::mutex& mutex : mutexes[set]) mutex.lock(), mutex.unlock();
+    };
+    on_pe_0([&] {
+        std::thread putter([&] { put(), take_each(0), has_put.store(true, std::memory_order_relaxed); });
+        wait_unseen(), take_each(right ? 0 : 1), shmem_quiet();
+        putter.join();
+    });
+}
 
 PAIR(condition_variable) {
     std::mutex mutex;
