@@ -97,9 +97,9 @@ ROUTINE(void, shmemx_drain, void) {
     Group& world = group_of(SHMEM_TEAM_WORLD);
     remote_calls().drain([&](int64_t own) {
         runtime().default_stream.complete();
+        static constexpr Reduction one_sum{fold_for<int64_t, ReduceOp::sum>(), 1, sizeof own};
         int64_t sum = 0;
-        collectives::reduce(world, {Collective::drain}, &sum, &own,
-                            {fold_for<int64_t, ReduceOp::sum>(), 1, sizeof sum});
+        collectives::reduce(world, {Collective::drain}, &sum, &own, one_sum);
         return sum;
     });
 }

@@ -27,11 +27,10 @@ bool exchange(Group& group, const Signature& signature, void* dest, size_t capac
 void reduce_large(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);
 [[gnu::always_inline]] inline void reduce(Group& group, const Signature& signature, void* dest, const void* source,
                                           const Reduction& reduction) {
-    const size_t bytes = reduction.bytes;
-    if (bytes > Group::inline_capacity) [[unlikely]] {
+    if (reduction.bytes > Group::inline_capacity) [[unlikely]] {
         return reduce_large(group, signature, dest, source, reduction);
     }
-    spml::copy(group.outbox(), source, bytes);
+    spml::copy(group.outbox(), source, reduction.bytes);
     group.meet_and_fold(signature, reduction, dest, source);
 }
 // Inclusive or exclusive, by the signature.
