@@ -1,13 +1,15 @@
 /* cycles COUNT: starts and finalizes COUNT times, leaving things behind each time, and checks that nothing piles up. */
+#include <ctype.h>
 #include <dirent.h>
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include "cases.h"
 
 enum { WARM_UP = 10, BLOCK_LONGS = 32768 };
 
 struct Usage {
-    long descriptors, threads, mappings, resident_kib, allocated_kib;
+    long descriptors, threads, mapped_kib, resident_kib, allocated_kib;
 };
 
 static long total;
@@ -25,12 +27,13 @@ static struct Usage measure(void) {
     struct Usage usage = {count_entries("/proc/self/fd"), count_entries("/proc/self/task"), 0, 0,
                           (long)(mallinfo2().uordblks / 1024)};
     char line[512];
+    int is_fixed = 0; /* malloc's heap and the stack vary, and UCX's advice on huge pages cuts the heap into pieces */
     FILE* maps = fopen("/proc/self/smaps", "r");
     CHECK(maps);
     while (fgets(line, sizeof line, maps)) {
-        if (strncmp(line, "Rss:", 4) != 0) continue;
-        usage.mappings++;
-        usage.resident_kib += strtol(line + 4, NULL, 10);
+        if (!isupper((unsigned char)line[0])) is_fixed = !strstr(line, "[heap]") && !strstr(line, "[stack]");
+        if (strncmp(line, "Size:", 5) == 0 && is_fixed) usage.mapped_kib += strtol(line + 5, NULL, 10);
+        if (strncmp(line, "Rss:", 4) == 0) usage.resident_kib += strtol(line + 4, NULL, 10);
     }
     fclose(maps);
     return usage;
@@ -61,8 +64,14 @@ static void cycle(long number) {
     CHECK(total >= number); /* the neighbour cannot be behind */
 }
 
-/* A joined thread stays listed for a moment, and malloc keeps a varying share of what was freed. */
-static struct Usage measure_settled(void) { return usleep(100000), malloc_trim(0), measure(); }
+static struct Usage measure_settled(void) {
+    CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0); /* or measuring could fault a huge page in */
+    usleep(100000);                                    /* a joined thread stays listed for a moment */
+    malloc_trim(0);
+    const struct Usage usage = measure();
+    CHECK(prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0) == 0);
+    return usage;
+}
 
 int main(int argc, char** argv) {
     long count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
@@ -72,8 +81,8 @@ int main(int argc, char** argv) {
     for (long number = WARM_UP + 1; number <= count; number++) cycle(number);
     struct Usage after = measure_settled();
     CHECK(total == count);
-    printf("descriptors %ld %ld threads %ld %ld mappings %ld %ld resident_kib %ld %ld allocated_kib %ld %ld\n",
-           before.descriptors, after.descriptors, before.threads, after.threads, before.mappings, after.mappings,
+    printf("descriptors %ld %ld threads %ld %ld mapped_kib %ld %ld resident_kib %ld %ld allocated_kib %ld %ld\n",
+           before.descriptors, after.descriptors, before.threads, after.threads, before.mapped_kib, after.mapped_kib,
            before.resident_kib, after.resident_kib, before.allocated_kib, after.allocated_kib);
     return 0;
 }

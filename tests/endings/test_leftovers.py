@@ -6,10 +6,10 @@ from ending_cases import HERE, run_apart
 from harness import SANITIZER, build
 
 SLOW = pytest.mark.slow
-# Both level off: malloc's caches fill, and what stays allocated comes to lie on more pages.
-ALLOCATED_SLACK_KIB = 96
-RESIDENT_SLACK_KIB = 3072
-MAPPINGS_SLACK = 4  # glibc keeps an arena and a stack for a thread, and two threads overlap only now and then
+# glibc otherwise keeps freed blocks, and an arena and a stack for as many threads as ever happened to overlap.
+KEEP_NOTHING = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1:glibc.pthread.stack_cache_size=0"
+ALLOCATED_SLACK_KIB = 16  # a block can be larger than was asked for
+RESIDENT_SLACK_KIB = 1024  # what stays allocated comes to lie on other pages, and rare paths fault their code in
 
 
 @pytest.mark.parametrize("launcher, path", [
@@ -18,7 +18,8 @@ MAPPINGS_SLACK = 4  # glibc keeps an arena and a stack for a thread, and two thr
     pytest.param("oshrun", "native-sm", marks=SLOW), pytest.param("hydra", "direct", marks=SLOW),
     pytest.param("mpirun", "direct", marks=SLOW)])
 def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
-    result = run_apart(build(HERE / "cycles.c"), 20 if SANITIZER else 200, launcher=launcher, path=path, limit=180)
+    result = run_apart(build(HERE / "cycles.c"), 20 if SANITIZER else 200, launcher=launcher, path=path, limit=180,
+                       env={"GLIBC_TUNABLES": KEEP_NOTHING})
     assert (result.status, result.err) == (0, ""), result
     assert len(result.out.splitlines()) == (1 if launcher == "none" else 2)
     for line in result.out.splitlines():
@@ -28,7 +29,7 @@ def test_cycles_of_init_and_finalize_leave_nothing(launcher, path):
         assert after["threads"] == before["threads"], line
         assert after["threads"] == 1 or launcher == "mpirun" or SANITIZER, line  # PMIx keeps one until exit
         if not SANITIZER:  # which holds freed memory back, and finds leaks by itself
-            assert after["mappings"] <= before["mappings"] + MAPPINGS_SLACK, line
+            assert after["mapped_kib"] == before["mapped_kib"], line
             assert after["resident_kib"] <= before["resident_kib"] + RESIDENT_SLACK_KIB, line
         if not SANITIZER and launcher != "mpirun":  # PMIx keeps every key that it was given
             assert after["allocated_kib"] <= before["allocated_kib"] + ALLOCATED_SLACK_KIB, line
