@@ -56,6 +56,8 @@ static inline void say_done(int pe) {
 
 static inline void wait_forever(void) { shmem_long_wait_until(&never_set, SHMEM_CMP_EQ, -1); }
 
+static inline void say_ready(void) { printf("ready %d %d\n", me, (int)getpid()), fflush(stdout); }
+
 static inline void sleep_forever(void) {
     for (;;) pause();
 }

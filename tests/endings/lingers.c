@@ -12,8 +12,6 @@ static char* block;
 
 static void ask_to_stop(int signal_number) { asked_to_stop = signal_number; }
 
-static void say_ready(void) { printf("ready %d %d\n", me, (int)getpid()), fflush(stdout); }
-
 static void transfer(void) {
     long rounds = 0;
     for (; !asked_to_stop && !shmem_long_test(&stop, SHMEM_CMP_EQ, 1); rounds++) {

@@ -72,8 +72,7 @@ static void pe_0_finalizes_on_a_signal(void) {
     pthread_sigmask(SIG_BLOCK, &go, NULL);
     init();
     exchange();
-    printf("ready %d %d\n", me, getpid());
-    fflush(stdout);
+    say_ready();
     int signal = 0;
     if (me == 0) sigwait(&go, &signal);
     shmem_finalize();

@@ -44,7 +44,7 @@ int main(int argc, char** argv) {
     block = shmem_calloc(4, BIG);
     if (me == 1) run_case(kinds, argc, argv); /* connects, and fetches keys */
     shmem_barrier_all();
-    printf("ready %d %d\n", me, (int)getpid()), fflush(stdout);
+    say_ready();
     while (!asked_to_send) usleep(10000);
     run_case(kinds, argc, argv);
     usleep(100000);
