@@ -147,8 +147,9 @@ void Thread::publish(SharedClock& clock, Pool& pool, std::span<const Tick> extra
 }
 
 void Thread::acquire(const volatile void* object) {
+    continuing_site_ = 0;
     ObjectClocks::Slot* source = object_clocks().for_acquire(address_of(object));
-    if (source == nullptr) return learn({});
+    if (source == nullptr) return;
     const std::lock_guard guard(source->lock);
     learn(source->clock.ticks());
 }
