@@ -25,7 +25,8 @@ atexit/libquietus.la: atexit/exit_handlers.lo libquietus.la
 		$(library_link_flags) $(LDFLAGS) -o $@ atexit/exit_handlers.lo \
 		$(filter-out %exit_handlers.lo,$(libcore_la_OBJECTS)) $(libcore_la_LIBADD) libcommon.la $(LIBS)
 
-stage-atexit: stage atexit/libquietus.la
+stage-atexit: stage
+	$(AM_V_at)$(MAKE) -s atexit/libquietus.la
 	$(AM_V_GEN)rm -rf $@ && cp -a stage/. $@
 	$(AM_V_at)cp -p atexit/.libs/$(shared_library) atexit/.libs/libquietus.a $@/lib
 
