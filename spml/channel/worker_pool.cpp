@@ -4,6 +4,7 @@
 
 #include "common/failure.h"
 #include "spml/ucx/context.h"
+#include "spml/ucx/errors.h"
 
 namespace quietus::spml {
 
@@ -20,6 +21,7 @@ WorkerPool::WorkerPool(const WorkerResources& resources, int max_for_contexts)
 Worker* WorkerPool::add() {
     if (gate_is_closed() || !resources_.ucx.has_room_for_worker()) return nullptr;
     const size_t number = count_;
+    const ExpectedErrors expected(ExpectedErrors::Kind::all_but_limits);  // on a cut link, for one
     std::string error;
     workers_[number] = Worker::create(resources_, number, error);
     if (workers_[number] == nullptr) return nullptr;
@@ -30,7 +32,8 @@ Worker* WorkerPool::add() {
 Worker& WorkerPool::internal() {
     const std::lock_guard guard(mutex_);
     if (internal_ == nullptr) internal_ = add();
-    return internal_ != nullptr ? *internal_ : first();
+    if (internal_ == nullptr) internal_ = &first();  // or every message would try again
+    return *internal_;
 }
 
 Worker& WorkerPool::acquire() {

@@ -126,7 +126,7 @@ bool UcxContext::can_pin(size_t bytes) {
 }
 
 MemoryHandle* UcxContext::try_register(const void* buffer, size_t bytes) {
-    const ExpectedErrors expected;
+    const ExpectedErrors expected(ExpectedErrors::Kind::all);
     ucp_mem_map_params_t params{};
     params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
     params.address = const_cast<void*>(buffer);

@@ -25,7 +25,8 @@ extern "C" {
 namespace quietus::spml {
 namespace {
 
-constinit thread_local int expected_errors = 0;
+using Expected = ExpectedErrors::Kind;
+constinit thread_local Expected expected_errors = Expected::none;
 
 // Our defaults go unused without their transport, and one of their two spellings always does.
 bool is_about_unused_default(std::string_view text) {
@@ -59,14 +60,14 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
         return link_errors.are_caught ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
     }
     if (!UcxContext::exists()) return UCS_LOG_FUNC_RC_CONTINUE;
-    if (expected_errors != 0 || link_errors.occurred || peers_may_be_gone()) return UCS_LOG_FUNC_RC_STOP;
+    if (expected_errors == Expected::all || link_errors.occurred || peers_may_be_gone()) return UCS_LOG_FUNC_RC_STOP;
     std::array<char, 512> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
     if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
     if (level == UCS_LOG_LEVEL_ERROR || strstr(text.data(), strerror(EMFILE)) != nullptr)
         fail_if_out_of_resources(text.data());
     const bool is_noise = is_about_unused_default(text.data()) || is_about_harmless_fork(text.data());
-    return is_noise ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
+    return is_noise || expected_errors != Expected::none ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 // The cause, if these are the words with which UCX aborts for a broken connection.
@@ -87,8 +88,8 @@ void filter_ucx_log() {
     if (!std::exchange(filtered, true)) ucs_log_push_handler(filter_log);
 }
 
-ExpectedErrors::ExpectedErrors() { expected_errors++; }
-ExpectedErrors::~ExpectedErrors() { expected_errors--; }
+ExpectedErrors::ExpectedErrors(Kind kind) : outer_(std::exchange(expected_errors, kind)) {}
+ExpectedErrors::~ExpectedErrors() { expected_errors = outer_; }
 
 void report_lost_connection(int pe, const char* cause) {
     const auto is_no_news = [] { return peers_may_leave() || job_is_ending(); };

@@ -8,10 +8,16 @@ void filter_ucx_log();
 // While one lives, UCX logs no errors on this thread: its caller expects them, and looks at the status.
 class ExpectedErrors {
 public:
-    ExpectedErrors();
+    // With `all_but_limits`, a process limit that is reached still ends the job with its sentence.
+    enum class Kind { none, all_but_limits, all };
+
+    explicit ExpectedErrors(Kind kind);
     ~ExpectedErrors();
     ExpectedErrors(const ExpectedErrors&) = delete;
     ExpectedErrors& operator=(const ExpectedErrors&) = delete;
+
+private:
+    Kind outer_;
 };
 
 // While a thread drives one of our workers, an error on a link is noted here in place of UCX's abort. Another library

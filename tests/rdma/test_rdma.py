@@ -126,9 +126,10 @@ def link(guest):
 
 @pytest.mark.parametrize("case, env, wrapper", [
     ("link_is_cut_in_a_transfer", {}, []),
+    ("link_is_cut_before_a_context", {}, []),
     ("link_is_cut_in_a_wait", WITHOUT_ROUTES, ["--net"]),
     pytest.param("link_is_cut_in_a_wait", UD_ONLY | WITHOUT_ROUTES, ["--net"], marks=SLOW),
-], ids=["transfer", "wait-without-ip", "wait-without-ip-on-ud"])
+], ids=["transfer", "context", "wait-without-ip", "wait-without-ip-on-ud"])
 def test_cut_link(guest, link, case, env, wrapper):
     """A PE in a network namespace of its own has the device, but no IP."""
     assert_one_sentence(guest.run(verbs(), case, env={"SHMEM_PEER_TIMEOUT": 6, **env}, wrapper=wrapper), "lost")

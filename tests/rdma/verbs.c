@@ -167,15 +167,33 @@ static void link_is_cut_in_a_transfer(void) {
     for (;;) shmem_long_g(&word, next_pe());
 }
 
+/* UCX 1.22 cannot make a worker for it any more. */
+static void link_is_cut_before_a_context(void) {
+    shmem_ctx_t context = SHMEM_CTX_INVALID;
+    cut_link();
+    if (me != 0) sleep_forever();
+    CHECK(shmem_ctx_create(0, &context) == 0);
+    for (;;) shmem_ctx_long_g(context, &word, 1);
+}
+
 static void link_is_cut_in_a_wait(void) {
     cut_link();
     me == 0 ? wait_forever() : sleep_forever();
 }
 
-static const struct Case cases[] = {
-    CASE(exchange),           CASE(lone_transfers_are_one_sided), CASE(fences_do_not_block),   CASE(forked_child),
-    CASE(repeated_broadcast), CASE(memory_is_replaced),           CASE(read_only_sources),     CASE(many_contexts),
-    CASE(large_block),        CASE(link_is_cut_in_a_transfer),    CASE(link_is_cut_in_a_wait), {NULL, NULL}};
+static const struct Case cases[] = {CASE(exchange),
+                                    CASE(lone_transfers_are_one_sided),
+                                    CASE(fences_do_not_block),
+                                    CASE(forked_child),
+                                    CASE(repeated_broadcast),
+                                    CASE(memory_is_replaced),
+                                    CASE(read_only_sources),
+                                    CASE(many_contexts),
+                                    CASE(large_block),
+                                    CASE(link_is_cut_in_a_transfer),
+                                    CASE(link_is_cut_in_a_wait),
+                                    CASE(link_is_cut_before_a_context),
+                                    {NULL, NULL}};
 
 int main(int argc, char** argv) {
     init();
