@@ -27,7 +27,6 @@ dist_man_MANS =
 libcommon_la_SOURCES =
 libcore_la_SOURCES =
 unit_tests_SOURCES =
-BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =

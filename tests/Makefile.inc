@@ -13,7 +13,8 @@ unit_tests_LDADD = libcore.la libcommon.la $(GTEST_LIBS) $(HWLOC_LIBS)
 selected_tests = $(filter tests/% bench%,$(TESTS_ARGS))
 wanted_unit_tests = $(if $(selected_tests),$(if $(filter tests/unit% tests/,$(selected_tests)),unit_tests),unit_tests)
 
-stage: all
+# Not `all`, which starts a second make that would race with this one for the libraries.
+stage: all-am
 	$(AM_V_GEN)$(MAKE) -s install-am DESTDIR="$(abs_builddir)/stage-root" INSTALL="$(INSTALL) -C" >/dev/null
 	$(AM_V_at)ln -sfn "stage-root$(prefix)" stage
 
@@ -25,8 +26,7 @@ atexit/libquietus.la: atexit/exit_handlers.lo libquietus.la
 		$(library_link_flags) $(LDFLAGS) -o $@ atexit/exit_handlers.lo \
 		$(filter-out %exit_handlers.lo,$(libcore_la_OBJECTS)) $(libcore_la_LIBADD) libcommon.la $(LIBS)
 
-stage-atexit: stage
-	$(AM_V_at)$(MAKE) -s atexit/libquietus.la
+stage-atexit: stage atexit/libquietus.la
 	$(AM_V_GEN)rm -rf $@ && cp -a stage/. $@
 	$(AM_V_at)cp -p atexit/.libs/$(shared_library) atexit/.libs/libquietus.a $@/lib
 

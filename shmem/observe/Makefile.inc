@@ -8,6 +8,6 @@ shmem/observe/profile_page.inc: $(profile_page).html $(profile_page).css $(profi
 		-e '/^@profile.js@$$/r $(srcdir)/$(profile_page).js' \
 		-e '/^@profile\..*@$$/d' $(srcdir)/$(profile_page).html >$@.new && mv $@.new $@
 
-BUILT_SOURCES += shmem/observe/profile_page.inc
+$(filter shmem/observe/%,$(libcore_la_OBJECTS)): shmem/observe/profile_page.inc
 CLEANFILES += shmem/observe/profile_page.inc
 EXTRA_DIST += $(profile_page).html $(profile_page).css $(profile_page).js
