@@ -10,6 +10,7 @@
 #include "common/clock.h"
 #include "common/current_call.h"
 #include "common/failure.h"
+#include "common/process_limits.h"
 #include "common/signal_block.h"
 
 namespace quietus {
@@ -37,6 +38,7 @@ void ask_for_short_slices() {
 }
 
 event_base* create_base() {
+    if (descriptors_are_scarce()) fail("cannot create an event loop: %s", strerror(EMFILE));
     event_config* config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV | EVENT_BASE_FLAG_PRECISE_TIMER);
     event_base* base = event_base_new_with_config(config);

@@ -15,7 +15,8 @@ namespace {
 
 bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
-// Some failures give no cause, and by the time they are reported a few descriptors have been closed again.
+}  // namespace
+
 bool descriptors_are_scarce() {
     std::array<Descriptor, 4> trials;
     for (Descriptor& trial : trials) {
@@ -24,8 +25,6 @@ bool descriptors_are_scarce() {
     }
     return false;
 }
-
-}  // namespace
 
 void reserve_standard_descriptors() {
     for (Descriptor filler; (filler = Descriptor(open("/dev/null", O_PATH | O_CLOEXEC))); filler.release()) {
@@ -42,6 +41,7 @@ void make_room_for_threads() { raise_soft_limit(RLIMIT_NPROC, RLIM_INFINITY); }
 
 std::string limit_behind(std::string_view text) {
     if (mentions(text, "ulimit")) return {};
+    // Some failures give no cause, and by the time they are reported a few descriptors have been closed again.
     if ((mentions(text, strerror(EMFILE)) && !mentions(text, strerror(ENFILE))) || descriptors_are_scarce()) {
         return formatted("; this process has reached its limit of %zu open files, so raise `ulimit -n`",
                          size_t{soft_limit(RLIMIT_NOFILE)});

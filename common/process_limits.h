@@ -16,6 +16,9 @@ void make_room_for_descriptors(size_t count);
 // Raises the soft `ulimit -u` to the hard one. It counts all the user's processes, so the need cannot be known.
 void make_room_for_threads();
 
+// Whether fewer than four are left. An event loop takes as many, and libevent exits by itself if it cannot have them.
+bool descriptors_are_scarce();
+
 // If `text` reports that descriptors or threads have run out, a clause that names the limit. Otherwise empty.
 std::string limit_behind(std::string_view text);
 

@@ -64,7 +64,7 @@ def test_a_soft_limit_on_open_files_is_raised(path):
 
 @pytest.mark.no_sanitizer
 @pytest.mark.parametrize("path, limits", [
-    ("direct", range(7, 32, 3)), ("tcp", range(8, 160, 12)),
+    ("direct", range(7, 32)), ("tcp", [*range(7, 24), *range(32, 160, 12)]),
     *(pytest.param(path, range(7, 200), marks=pytest.mark.slow) for path in ("direct", "tcp", "sm"))])
 def test_a_hard_limit_on_open_files_is_named(path, limits):
     program, statuses = surroundings(), set()
