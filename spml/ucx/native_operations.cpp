@@ -95,7 +95,9 @@ void NativeOperations::prepare(int pe, Address address, size_t bytes) {
         if (reach > key.size) fail("the address is not symmetric on PE %d; do all PEs run the same program?", pe);
         address = piece.start + reach;
     }
-    if (peer.issued - peer.flushing < operations_per_flush) return;
+    // The tick starts flushes too, so only those that have ended show how much has piled up.
+    const bool has_room = peer.issued - peer.flushed < 2 * operations_per_flush;
+    if (has_room && peer.issued - peer.flushing < operations_per_flush) return;
     Request flushed;
     flush(pe, peer.flushed < peer.flushing ? &flushed : nullptr);
     worker_.await(flushed);

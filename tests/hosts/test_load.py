@@ -23,8 +23,8 @@ def test_no_atomic_is_lost(path, count):
     flood(count, path, limit=60)
 
 
-@pytest.mark.slow
 @pytest.mark.no_sanitizer
-@pytest.mark.parametrize("path, count", [("tcp", 10**8), ("sm", 10**8), ("native-tcp", 10**6), ("native-sm", 10**6)])
+@pytest.mark.parametrize("path, count", [("native-sm", 10**6), *(
+    pytest.param(*case, marks=pytest.mark.slow) for case in [("tcp", 10**8), ("sm", 10**8), ("native-tcp", 10**6)])])
 def test_memory_stays_bounded(path, count):
     assert max(flood(count, path, limit=600)) < 64 * 1024
