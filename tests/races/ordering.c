@@ -173,7 +173,8 @@ PAIR(fence_does_not_order_a_get) {
 // says: race on a private buffer
 // says: the buffer is the library's
 PAIR(result_of_a_get_on_the_stack) {
-    long buffer[4];
+    long array[4];
+    long* volatile buffer = array;  // Clang does not report accesses that name a local array
     if (me != 0) return;
     shmem_long_get_nbi(buffer, source, 4, 1);  // races
     if (right) shmem_quiet();
