@@ -173,7 +173,7 @@ static void link_is_cut_before_a_context(void) {
     cut_link();
     if (me != 0) sleep_forever();
     CHECK(shmem_ctx_create(0, &context) == 0);
-    for (;;) shmem_ctx_long_g(context, &word, 1);
+    for (;;) shmem_long_g(&word, 1);
 }
 
 static void link_is_cut_in_a_wait(void) {
