@@ -32,9 +32,8 @@ EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
-source_directories = common common/launch spml $(addprefix spml/, batch bootstrap calls channel memory progress ucx) \
-	shmem $(addprefix shmem/, api collectives heap lifecycle observe watch) \
-	tools/oshrun
+source_directories = common common/* spml spml/* shmem \
+	$(addprefix shmem/, api call collectives heap lifecycle locks observe teams watch) tools/oshrun
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
 
 # Tools link libcommon, and the unit tests both halves. With the tag, libtool compiles each source once, as PIC.
@@ -62,9 +61,9 @@ EXTRA_DIST += packaging/libquietus.map
 # The wrappers link the first into every executable, and the compatibility prefix both.
 startupdir = $(libdir)/quietus
 startup_DATA = startup.o sandia_handles.o
-$(startup_DATA): %.o: shmem/%.c
+$(startup_DATA): %.o: shmem/link/%.c
 	$(AM_V_CC)$(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(CPPFLAGS) $(WARNING_FLAGS) $(CFLAGS) -fPIC -fno-lto -c -o $@ $<
-EXTRA_DIST += shmem/startup.c shmem/sandia_handles.c
+EXTRA_DIST += shmem/link/startup.c shmem/link/sandia_handles.c
 
 # Installed by hand: libtool cannot take a prefix with a space, and its .la file would leak our dependencies
 # into every libtool project that links Quietus.

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([Quietus], [1.0.0], [], [quietus])
-AC_CONFIG_SRCDIR([common/settings.h])
+AC_CONFIG_SRCDIR([common/settings/settings.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])

@@ -7,7 +7,7 @@
 
 #include <cstdio>
 
-#include "common/message.h"
+#include "common/output/message.h"
 #include "races/hooks/allocators.h"
 #include "races/memory/shadow.h"
 #include "races/next.h"

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include "common/message.h"
+#include "common/output/message.h"
 
 namespace quietus::races {
 

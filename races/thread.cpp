@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "common/message.h"
+#include "common/output/message.h"
 #include "races/memory/fast_path.h"
 #include "races/model/object_clocks.h"
 #include "races/report/report.h"

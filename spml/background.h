@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "common/biased_lock.h"
-#include "common/descriptor.h"
-#include "common/event_loop.h"
+#include "common/system/descriptor.h"
+#include "common/system/event_loop.h"
+#include "common/threads/biased_lock.h"
 #include "spml/task.h"
 
 namespace quietus::spml {

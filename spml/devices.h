@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 namespace quietus::spml {
 

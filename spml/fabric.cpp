@@ -3,12 +3,12 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/control_channel.h"
-#include "common/failure.h"
-#include "common/resources.h"
-#include "common/signal_block.h"
-#include "common/soft_limit.h"
+#include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
+#include "common/system/clock.h"
+#include "common/system/resources.h"
+#include "common/system/signal_block.h"
+#include "common/system/soft_limit.h"
 #include "spml/channel/ucx_path.h"
 
 namespace quietus::spml {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/cpu.h"
+#include "common/system/cpu.h"
 #include "spml/progress/stack_overflow.h"
 #include "spml/task.h"
 

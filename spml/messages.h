@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "common/event_loop.h"
+#include "common/system/event_loop.h"
 #include "spml/request.h"
 
 namespace quietus::spml {

@@ -1,7 +1,7 @@
 // A function on a stack of its own. Where it would wait, it is suspended, and its thread goes on with other work.
 #pragma once
 
-#include "common/current_call.h"
+#include "common/threads/current_call.h"
 #include "spml/progress/stack.h"
 #include "spml/request.h"
 #include "spml/wait.h"

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/current_call.h"
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
+#include "common/threads/current_call.h"
 
 namespace quietus::spml {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/process_manager.h"
+#include "common/launch/process_manager.h"
 
 namespace quietus {
 

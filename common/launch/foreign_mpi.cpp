@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "common/control_channel.h"
+#include "common/launch/control_channel.h"
 
 namespace quietus {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/process_manager.h"
+#include "common/launch/process_manager.h"
 
 namespace quietus {
 

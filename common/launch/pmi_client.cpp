@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "common/control_channel.h"
 #include "common/launch/clients.h"
+#include "common/launch/control_channel.h"
 #include "common/launch/pmi_socket.h"
 
 namespace quietus {

@@ -16,7 +16,7 @@
 
 #include "common/launch/clients.h"
 #include "common/launch/deadline.h"
-#include "common/signal_block.h"
+#include "common/system/signal_block.h"
 #include "config.h"
 
 // Present in a program that is built with AddressSanitizer.

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <map>
 
-#include "common/spin_lock.h"
+#include "common/threads/spin_lock.h"
 #include "races/memory/layout.h"
 #include "races/model/access.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "common/bits.h"
-#include "common/checker_services.h"
+#include "common/base/bits.h"
+#include "common/checker/checker_services.h"
 #include "races/memory/fast_path.h"
 
 constinit quietus::races::WatchedMemory quietus_races_watched;

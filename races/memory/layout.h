@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "common/bits.h"
-#include "common/spin_lock.h"
+#include "common/base/bits.h"
+#include "common/threads/spin_lock.h"
 #include "races/model/clock.h"
 
 namespace quietus::races {

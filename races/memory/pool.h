@@ -8,9 +8,9 @@
 #include <mutex>
 #include <utility>
 
-#include "common/bits.h"
-#include "common/checker_services.h"
-#include "common/spin_lock.h"
+#include "common/base/bits.h"
+#include "common/checker/checker_services.h"
+#include "common/threads/spin_lock.h"
 #include "races/model/clock.h"
 
 namespace quietus::races {

@@ -1,7 +1,7 @@
 // Checks accesses to one PE's symmetric memory against its cells, and records them there.
 #pragma once
 
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
 #include "races/memory/shared_file.h"
 
 namespace quietus::races {

@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "common/descriptor.h"
-#include "common/message.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
+#include "common/system/descriptor.h"
 #include "races/api.h"
 
 namespace quietus::races {

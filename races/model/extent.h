@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::races {
 

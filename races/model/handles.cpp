@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::races {
 namespace {

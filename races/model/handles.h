@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "common/spin_lock.h"
+#include "common/threads/spin_lock.h"
 #include "races/api.h"
 #include "races/model/clock.h"
 

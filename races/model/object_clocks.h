@@ -7,8 +7,8 @@
 #include <array>
 #include <atomic>
 
-#include "common/bits.h"
-#include "common/spin_lock.h"
+#include "common/base/bits.h"
+#include "common/threads/spin_lock.h"
 #include "races/model/clock.h"
 
 namespace quietus::races {

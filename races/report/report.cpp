@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "common/message.h"
+#include "common/output/message.h"
 #include "races/report/explanation.h"
 
 namespace quietus::races {

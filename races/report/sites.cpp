@@ -5,8 +5,8 @@
 #include <cstring>
 #include <mutex>
 
-#include "common/bits.h"
-#include "common/checker_services.h"
+#include "common/base/bits.h"
+#include "common/checker/checker_services.h"
 
 namespace quietus::races {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "common/spin_lock.h"
+#include "common/threads/spin_lock.h"
 #include "races/model/clock.h"
 
 namespace quietus::races {

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <sstream>
 
-#include "common/bits.h"
-#include "common/checker_services.h"
-#include "common/message.h"
-#include "common/settings_values.h"
+#include "common/base/bits.h"
+#include "common/checker/checker_services.h"
+#include "common/output/message.h"
+#include "common/settings/settings_values.h"
 
 namespace quietus::races {
 namespace {

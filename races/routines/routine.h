@@ -2,7 +2,7 @@
 // calls that come through a profiler or from Fortran.
 #pragma once
 
-#include "common/current_call.h"
+#include "common/threads/current_call.h"
 #include "races/api.h"
 #include "races/next.h"
 #include "races/rules/meeting.h"

@@ -1,7 +1,7 @@
 // What the collective routines have in common: their two forms, and the checks of their buffers.
 #pragma once
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "shmem/api/routine.h"
 #include "shmem/collectives/algorithms.h"
 

@@ -1,7 +1,7 @@
 // Memory management routines.
 #include <bit>
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "shmem/api/routine.h"
 
 using namespace quietus;

@@ -1,6 +1,6 @@
 // Memory ordering routines, and distributed locking.
 #include "shmem/api/routine.h"
-#include "shmem/locks.h"
+#include "shmem/locks/locks.h"
 
 using namespace quietus;
 

@@ -1,7 +1,7 @@
 // What a program tells the profile and the timeline.
-#include "common/failure.h"
-#include "common/message.h"
-#include "common/settings_values.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/settings/settings_values.h"
 #include "shmem/api/routine.h"
 #include "shmem/observe/profile.h"
 

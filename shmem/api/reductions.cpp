@@ -1,5 +1,5 @@
 // Reductions and scans.
-#include "shmem/reductions.h"
+#include "shmem/api/reductions.h"
 
 #include "shmem/api/collective_call.h"
 

@@ -5,7 +5,7 @@
 #include <pshmem.h>
 #include <quietus/inline.h>
 
-#include "shmem/arguments.h"
+#include "shmem/call/arguments.h"
 
 // Begins the definition of pNAME, and makes NAME a weak alias that a profiler can replace. The direct path of most
 // routines fits in the cache line that they start.

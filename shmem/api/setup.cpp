@@ -1,6 +1,6 @@
 // Library setup, exit and query routines, and thread support.
-#include "common/clock.h"
-#include "common/failure.h"
+#include "common/ending/failure.h"
+#include "common/system/clock.h"
 #include "shmem/api/routine.h"
 #include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/startup.h"

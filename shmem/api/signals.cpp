@@ -1,5 +1,5 @@
 // Signaling operations.
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "shmem/api/atomic_call.h"
 #include "spml/memory.h"
 

@@ -1,6 +1,6 @@
 // Point-to-point synchronization routines.
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
 #include "shmem/api/routine.h"
 #include "shmem/watch/variable_names.h"
 

@@ -1,5 +1,5 @@
 // Team management and communication management routines.
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "shmem/api/routine.h"
 #include "shmem/collectives/algorithms.h"
 

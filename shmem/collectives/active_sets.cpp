@@ -1,6 +1,6 @@
 #include "shmem/collectives/active_sets.h"
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 
 namespace quietus {
 

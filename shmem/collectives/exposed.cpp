@@ -1,7 +1,7 @@
 #include "shmem/collectives/exposed.h"
 
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
 
 namespace quietus {
 

@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "common/failure.h"
-#include "common/message.h"
-#include "shmem/wait_subject.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "shmem/watch/wait_subject.h"
 #include "spml/memory.h"
 
 namespace quietus {

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "shmem/members.h"
+#include "shmem/teams/members.h"
 #include "spml/memory.h"
 
 namespace quietus {

@@ -1,7 +1,7 @@
 // The part of a meeting that the hosts' leaders hold among themselves, by recursive doubling. Each message starts with
 // the signature, and no data is used before that has been compared.
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
 #include "shmem/collectives/group.h"
 #include "spml/memory.h"
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "shmem/collectives/algorithms.h"
 
 namespace quietus {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
 
 namespace quietus {
 namespace {

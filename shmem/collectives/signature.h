@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 #include "quietus/types.h"
 
 namespace quietus {

@@ -1,8 +1,8 @@
 // Fortran: the collectives, all on active sets.
 #include <cstring>
 
+#include "shmem/api/reductions.h"
 #include "shmem/fortran/entry.h"
-#include "shmem/reductions.h"
 
 namespace quietus::fortran {
 namespace {

@@ -1,6 +1,6 @@
 // Fortran: puts, gets, atomics, waits, ordering and locks.
 #include "shmem/fortran/entry.h"
-#include "shmem/locks.h"
+#include "shmem/locks/locks.h"
 
 namespace quietus::fortran {
 

@@ -7,8 +7,8 @@
 
 #include <cstddef>
 
-#include "common/failure.h"
-#include "shmem/binding.h"
+#include "common/ending/failure.h"
+#include "shmem/call/binding.h"
 
 // Defines pNAME_, with NAME_ as a weak alias. Fortran passes every argument by address, and after them the lengths of
 // character arguments, which a routine that ignores them need not declare. The body follows PARAMETERS.

@@ -1,5 +1,5 @@
 // Fortran: SHPALLOC, SHPCLMOVE and SHPDEALLC, which keep a block's address in a Cray pointer.
-#include "shmem/heap.h"
+#include "shmem/heap/heap.h"
 
 #include "shmem/fortran/entry.h"
 

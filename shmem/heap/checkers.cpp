@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/bits.h"
-#include "common/resources.h"
+#include "common/base/bits.h"
+#include "common/system/resources.h"
 
 #if __has_include(<valgrind/memcheck.h>)
 #include <valgrind/memcheck.h>

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "shmem/allocator.h"
+#include "shmem/heap/allocator.h"
 
 namespace quietus {
 

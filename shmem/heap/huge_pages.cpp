@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-#include "common/clock.h"
+#include "common/system/clock.h"
 #include "spml/memory.h"
 
 namespace quietus {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/soft_limit.h"
+#include "common/system/clock.h"
+#include "common/system/soft_limit.h"
 #include "spml/fabric.h"
 
 namespace quietus {

@@ -8,8 +8,8 @@
 #include <functional>
 #include <mutex>
 
-#include "common/event_loop.h"
-#include "shmem/allocator.h"
+#include "common/system/event_loop.h"
+#include "shmem/heap/allocator.h"
 #include "shmem/heap/huge_pages.h"
 #include "spml/memory.h"
 

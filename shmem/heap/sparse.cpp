@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/bits.h"
-#include "common/descriptor.h"
+#include "common/base/bits.h"
+#include "common/system/descriptor.h"
 
 namespace quietus {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
 
 namespace quietus {
 

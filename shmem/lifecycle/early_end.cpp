@@ -1,11 +1,11 @@
 #include "shmem/lifecycle/early_end.h"
 
-#include "common/clock.h"
-#include "common/control_channel.h"
-#include "common/failure.h"
-#include "common/output.h"
-#include "common/packing.h"
-#include "common/process_manager.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
+#include "common/launch/process_manager.h"
+#include "common/output/output.h"
+#include "common/system/clock.h"
 
 namespace quietus {
 namespace {

@@ -2,7 +2,7 @@
 // the shared JobState and rings the bell, a descriptor that wakes every PE's progress thread.
 #pragma once
 
-#include "common/ending.h"
+#include "common/ending/ending.h"
 #include "shmem/watch/control.h"
 
 namespace quietus {

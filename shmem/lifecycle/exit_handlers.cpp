@@ -3,13 +3,13 @@
 #include <cstdlib>
 #include <optional>
 
-#include "common/clock.h"
-#include "common/control_channel.h"
-#include "common/failure.h"
+#include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
+#include "common/system/clock.h"
 #include "config.h"
 #include "shmem/lifecycle/early_end.h"
+#include "shmem/lifecycle/runtime.h"
 #include "shmem/lifecycle/teardown.h"
-#include "shmem/runtime.h"
 #include "shmem/watch/thread_census.h"
 
 namespace quietus {

@@ -4,8 +4,8 @@
 #include <csignal>
 #include <utility>
 
-#include "common/clock.h"
-#include "common/message.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
 #include "spml/wait.h"
 
 namespace quietus {

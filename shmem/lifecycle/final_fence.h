@@ -6,7 +6,7 @@
 
 #include <atomic>
 
-#include "common/process_manager.h"
+#include "common/launch/process_manager.h"
 #include "spml/fabric.h"
 
 namespace quietus {

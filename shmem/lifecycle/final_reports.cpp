@@ -1,7 +1,7 @@
 #include "shmem/lifecycle/final_reports.h"
 
-#include "common/message.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/output/message.h"
 #include "shmem/collectives/algorithms.h"
 #include "shmem/observe/own_profile.h"
 #include "shmem/observe/profile_report.h"

@@ -1,7 +1,7 @@
 // What a PE tells the user once all have met in teardown: the profile, and what the program left behind.
 #pragma once
 
-#include "shmem/runtime.h"
+#include "shmem/lifecycle/runtime.h"
 
 namespace quietus {
 

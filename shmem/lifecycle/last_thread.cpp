@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "common/clock.h"
-#include "common/signal_block.h"
-#include "shmem/runtime.h"
+#include "common/system/clock.h"
+#include "common/system/signal_block.h"
+#include "shmem/lifecycle/runtime.h"
 #include "shmem/watch/thread_census.h"
 
 namespace quietus {

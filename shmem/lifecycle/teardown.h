@@ -1,7 +1,7 @@
 // Finalization. One function tears down, whoever asks.
 #pragma once
 
-#include "shmem/call.h"
+#include "shmem/call/call.h"
 
 namespace quietus {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/message.h"
+#include "common/output/message.h"
 
 namespace quietus::profile {
 namespace {

@@ -7,9 +7,9 @@
 #include <atomic>
 #include <mutex>
 
-#include "common/biased_lock.h"
-#include "common/clock.h"
-#include "common/resources.h"
+#include "common/system/clock.h"
+#include "common/system/resources.h"
+#include "common/threads/biased_lock.h"
 #include "shmem/observe/ledger.h"
 
 namespace quietus::profile {

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "common/packing.h"
+#include "common/base/packing.h"
 
 namespace quietus::profile {
 namespace {

@@ -13,9 +13,9 @@
 #include <cstring>
 #include <mutex>
 
-#include "common/descriptor.h"
-#include "common/message.h"
-#include "common/settings_values.h"
+#include "common/output/message.h"
+#include "common/settings/settings_values.h"
+#include "common/system/descriptor.h"
 #include "shmem/observe/timeline_json.h"
 
 namespace quietus::profile {

@@ -1,7 +1,7 @@
 // The files that PE 0 writes: the profile's page and data, and the timeline.
 #pragma once
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "shmem/observe/profile_json.h"
 
 namespace quietus::profile {

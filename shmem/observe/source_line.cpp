@@ -18,7 +18,7 @@
 #include <ctime>
 #include <vector>
 
-#include "common/settings_values.h"
+#include "common/settings/settings_values.h"
 
 namespace quietus {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cinttypes>
 
-#include "common/message.h"
+#include "common/output/message.h"
 #include "shmem/observe/json.h"
 
 namespace quietus::profile {

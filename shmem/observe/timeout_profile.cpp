@@ -1,7 +1,7 @@
 #include "shmem/observe/timeout_profile.h"
 
-#include "common/clock.h"
-#include "common/control_channel.h"
+#include "common/launch/control_channel.h"
+#include "common/system/clock.h"
 #include "shmem/observe/own_profile.h"
 #include "shmem/observe/profile_report.h"
 

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <ctime>
 
-#include "common/settings_values.h"
+#include "common/settings/settings_values.h"
 
 namespace quietus::trace {
 namespace {

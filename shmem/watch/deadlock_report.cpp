@@ -4,7 +4,7 @@
 #include <cstring>
 #include <map>
 
-#include "common/message.h"
+#include "common/output/message.h"
 
 namespace quietus {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "shmem/wait_subject.h"
+#include "shmem/watch/wait_subject.h"
 #include "shmem/watch/wakers.h"
 
 namespace quietus {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/clock.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/system/clock.h"
 
 namespace quietus {
 namespace {

@@ -1,6 +1,6 @@
 #include "shmem/watch/departures.h"
 
-#include "common/packing.h"
+#include "common/base/packing.h"
 
 namespace quietus {
 

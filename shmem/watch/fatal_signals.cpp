@@ -9,14 +9,14 @@
 #include <cstdio>
 #include <utility>
 
-#include "common/bits.h"
-#include "common/clock.h"
-#include "common/current_call.h"
-#include "common/ending.h"
-#include "common/failure.h"
-#include "common/message.h"
-#include "common/output.h"
-#include "common/signal_block.h"
+#include "common/base/bits.h"
+#include "common/ending/ending.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/output/output.h"
+#include "common/system/clock.h"
+#include "common/system/signal_block.h"
+#include "common/threads/current_call.h"
 #include "shmem/watch/thread_places.h"
 
 namespace quietus {

@@ -6,7 +6,7 @@
 #include <array>
 #include <atomic>
 
-#include "common/threads.h"
+#include "common/threads/threads.h"
 
 namespace quietus {
 namespace {

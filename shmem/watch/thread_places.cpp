@@ -8,10 +8,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/current_call.h"
-#include "common/interrupted_stack.h"
-#include "common/threads.h"
+#include "common/system/clock.h"
+#include "common/system/interrupted_stack.h"
+#include "common/threads/current_call.h"
+#include "common/threads/threads.h"
 #include "shmem/observe/source_line.h"
 
 namespace quietus {

@@ -5,8 +5,8 @@
 #include <link.h>
 #include <sys/stat.h>
 
-#include "common/message.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/output/message.h"
 
 namespace quietus {
 namespace {

@@ -10,9 +10,9 @@
 #include <atomic>
 #include <utility>
 
-#include "common/bits.h"
-#include "common/resources.h"
-#include "common/threads.h"
+#include "common/base/bits.h"
+#include "common/system/resources.h"
+#include "common/threads/threads.h"
 #include "shmem/watch/fatal_signals.h"
 #include "shmem/watch/thread_census.h"
 

@@ -4,11 +4,11 @@
 
 #include <csignal>
 
-#include "common/clock.h"
-#include "common/control_channel.h"
-#include "common/failure.h"
-#include "common/message.h"
-#include "common/output.h"
+#include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
+#include "common/output/message.h"
+#include "common/output/output.h"
+#include "common/system/clock.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/watch/thread_places.h"
 

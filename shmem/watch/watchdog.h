@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "shmem/held_locks.h"
+#include "shmem/locks/held_locks.h"
 #include "shmem/observe/timeout_profile.h"
 #include "shmem/watch/deadlock_survey.h"
 #include "shmem/watch/departures.h"

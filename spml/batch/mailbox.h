@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/event_loop.h"
-#include "common/spin_lock.h"
+#include "common/system/event_loop.h"
+#include "common/threads/spin_lock.h"
 
 namespace quietus::spml {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "common/cpu.h"
+#include "common/system/cpu.h"
 #include "spml/memory/copy.h"
 
 namespace quietus::spml {

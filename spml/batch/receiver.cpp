@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "common/cpu.h"
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/system/cpu.h"
 #include "spml/memory/copy.h"
 #include "spml/memory/directory.h"
 #include "spml/progress/ticker.h"

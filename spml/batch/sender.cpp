@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
 #include "spml/progress/ticker.h"
 #include "spml/ucx/context.h"
 #include "spml/wait.h"

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
 #include "spml/batch/pacer.h"
 #include "spml/batch/records.h"
 #include "spml/batch/relays.h"

@@ -1,8 +1,8 @@
 #include "spml/bootstrap/launcher.h"
 
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
 
 namespace quietus::spml {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/function_ref.h"
-#include "common/process_manager.h"
+#include "common/base/function_ref.h"
+#include "common/launch/process_manager.h"
 
 namespace quietus::spml {
 

@@ -11,11 +11,11 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/bits.h"
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/message.h"
-#include "common/resources.h"
+#include "common/base/bits.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
+#include "common/system/resources.h"
 
 namespace quietus::spml {
 namespace {

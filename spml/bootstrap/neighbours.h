@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/descriptor.h"
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
+#include "common/system/descriptor.h"
 #include "spml/bootstrap/launcher.h"
 
 namespace quietus::spml {

@@ -4,9 +4,9 @@
 #include <array>
 #include <mutex>
 
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/system/clock.h"
 
 namespace quietus::spml {
 namespace {

@@ -3,9 +3,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
 
 namespace quietus::spml {
 namespace {

@@ -1,6 +1,6 @@
 #include "spml/channel/choice.h"
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "spml/memory/machine.h"
 
 namespace quietus::spml {

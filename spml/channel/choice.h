@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/settings.h"
+#include "common/settings/settings.h"
 #include "spml/devices.h"
 #include "spml/ucx/probe.h"
 

@@ -1,6 +1,6 @@
 #include "spml/devices.h"
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "spml/channel/choice.h"
 #include "spml/progress/ticker.h"
 #include "spml/ucx/context.h"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/message.h"
+#include "common/output/message.h"
 
 namespace quietus::spml {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "common/ending.h"
+#include "common/ending/ending.h"
 
 namespace quietus::spml {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/errors.h"
 

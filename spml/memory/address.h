@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::spml {
 

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <mutex>
 
-#include "common/bits.h"
-#include "common/failure.h"
-#include "common/resources.h"
+#include "common/base/bits.h"
+#include "common/ending/failure.h"
+#include "common/system/resources.h"
 
 namespace quietus::spml {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/descriptor.h"
-#include "common/spin_lock.h"
+#include "common/system/descriptor.h"
+#include "common/threads/spin_lock.h"
 
 namespace quietus::spml {
 

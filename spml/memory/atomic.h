@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::spml {
 

@@ -6,7 +6,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "common/cpu.h"
+#include "common/system/cpu.h"
 
 namespace quietus::spml {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::spml {
 

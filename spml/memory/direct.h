@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/cpu.h"
+#include "common/system/cpu.h"
 
 namespace quietus::spml {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
 
 namespace quietus::spml {
 

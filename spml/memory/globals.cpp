@@ -11,12 +11,12 @@
 #include <span>
 #include <vector>
 
-#include "common/descriptor.h"
-#include "common/resources.h"
-#include "common/signal_block.h"
-#include "common/soft_limit.h"
-#include "common/thread_pause.h"
-#include "common/threads.h"
+#include "common/system/descriptor.h"
+#include "common/system/resources.h"
+#include "common/system/signal_block.h"
+#include "common/system/soft_limit.h"
+#include "common/threads/thread_pause.h"
+#include "common/threads/threads.h"
 
 // Where the linker begins the executable's sections.
 [[gnu::weak]] extern char first_data asm("__data_start");

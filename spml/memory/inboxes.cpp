@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 
 namespace quietus::spml {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "common/cpu.h"
-#include "common/spin_lock.h"
+#include "common/system/cpu.h"
+#include "common/threads/spin_lock.h"
 #include "spml/memory/machine.h"
 
 namespace quietus::spml {

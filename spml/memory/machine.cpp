@@ -10,10 +10,10 @@
 #include <cstring>
 #include <new>
 
-#include "common/failure.h"
-#include "common/packing.h"
-#include "common/resources.h"
-#include "common/soft_limit.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/system/resources.h"
+#include "common/system/soft_limit.h"
 
 namespace quietus::spml {
 namespace {

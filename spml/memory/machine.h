@@ -8,8 +8,8 @@
 #include <memory>
 #include <span>
 
-#include "common/ending.h"
-#include "common/settings.h"
+#include "common/ending/ending.h"
+#include "common/settings/settings.h"
 #include "spml/bootstrap/neighbours.h"
 #include "spml/memory/arena.h"
 #include "spml/memory/globals.h"

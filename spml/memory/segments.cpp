@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
 #include "spml/memory/direct.h"
 
 namespace quietus::spml {

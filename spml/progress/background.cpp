@@ -8,10 +8,10 @@
 #include <cstring>
 #include <mutex>
 
-#include "common/backoff.h"
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
+#include "common/threads/backoff.h"
 
 namespace quietus::spml {
 namespace {

@@ -1,8 +1,8 @@
 #include "spml/progress/heartbeat.h"
 
-#include "common/clock.h"
-#include "common/ending.h"
-#include "common/failure.h"
+#include "common/ending/ending.h"
+#include "common/ending/failure.h"
+#include "common/system/clock.h"
 
 namespace quietus::spml {
 namespace {

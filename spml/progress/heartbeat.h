@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "common/event_loop.h"
+#include "common/system/event_loop.h"
 
 namespace quietus::spml {
 

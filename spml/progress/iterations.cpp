@@ -1,7 +1,7 @@
 #include "spml/iterations.h"
 
-#include "common/cpu.h"
-#include "common/message.h"
+#include "common/output/message.h"
+#include "common/system/cpu.h"
 
 namespace quietus::spml {
 namespace {

@@ -10,11 +10,11 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/failure.h"
-#include "common/interfaces.h"
-#include "common/message.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
+#include "common/system/interfaces.h"
 
 namespace quietus::spml {
 namespace {

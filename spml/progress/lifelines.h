@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "common/event_loop.h"
+#include "common/system/event_loop.h"
 #include "spml/memory/directory.h"
 
 namespace quietus::spml {

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
-#include "common/backoff.h"
-#include "common/clock.h"
+#include "common/system/clock.h"
+#include "common/threads/backoff.h"
 
 namespace quietus::spml {
 namespace {

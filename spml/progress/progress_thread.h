@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "common/event_loop.h"
+#include "common/system/event_loop.h"
 #include "spml/memory/machine.h"
 #include "spml/progress/ticker.h"
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "common/cpu.h"
+#include "common/system/cpu.h"
 
 namespace quietus::spml {
 namespace {

@@ -1,8 +1,8 @@
 // The stack of a task, and what the sanitizers must be told about it.
 #pragma once
 
-#include "common/bits.h"
-#include "common/descriptor.h"
+#include "common/base/bits.h"
+#include "common/system/descriptor.h"
 
 // Weak, so that they also serve a program that has a sanitizer when the library has none.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-redundant-declaration)

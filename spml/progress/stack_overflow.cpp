@@ -5,9 +5,9 @@
 
 #include <mutex>
 
-#include "common/current_call.h"
-#include "common/failure.h"
-#include "common/message.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
+#include "common/threads/current_call.h"
 
 namespace quietus::spml {
 namespace {

@@ -10,9 +10,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/descriptor.h"
-#include "common/failure.h"
+#include "common/ending/failure.h"
+#include "common/system/clock.h"
+#include "common/system/descriptor.h"
 #include "spml/memory/direct.h"
 
 namespace quietus::spml {

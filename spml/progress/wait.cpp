@@ -2,10 +2,10 @@
 
 #include <sched.h>
 
-#include "common/backoff.h"
-#include "common/clock.h"
-#include "common/gate.h"
-#include "common/message.h"
+#include "common/ending/gate.h"
+#include "common/output/message.h"
+#include "common/system/clock.h"
+#include "common/threads/backoff.h"
 #include "spml/task.h"
 
 namespace quietus::spml {

@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "common/descriptor.h"
-#include "common/failure.h"
-#include "common/floating_point_guard.h"
+#include "common/ending/failure.h"
+#include "common/system/descriptor.h"
+#include "common/system/floating_point_guard.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
 #include "spml/ucx/pinning.h"

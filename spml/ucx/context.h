@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/bits.h"
-#include "common/settings.h"
+#include "common/base/bits.h"
+#include "common/settings/settings.h"
 
 namespace quietus::spml {
 

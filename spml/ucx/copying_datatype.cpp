@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "common/failure.h"
+#include "common/ending/failure.h"
 #include "spml/memory/address.h"
 
 namespace quietus::spml {

@@ -14,10 +14,10 @@ extern "C" {
 #include <string_view>
 #include <utility>
 
-#include "common/clock.h"
-#include "common/ending.h"
-#include "common/failure.h"
-#include "common/process_limits.h"
+#include "common/ending/ending.h"
+#include "common/ending/failure.h"
+#include "common/system/clock.h"
+#include "common/system/process_limits.h"
 #include "spml/progress/lifelines.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/pinning.h"

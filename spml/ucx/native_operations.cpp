@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/failure.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
 #include "spml/memory/directory.h"
 #include "spml/progress/ticker.h"
 #include "spml/ucx/handles.h"

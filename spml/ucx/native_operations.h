@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/function_ref.h"
+#include "common/base/function_ref.h"
 #include "spml/memory/address.h"
 #include "spml/memory/atomic.h"
 #include "spml/ucx/worker.h"

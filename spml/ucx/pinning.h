@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "common/bits.h"
+#include "common/base/bits.h"
 
 namespace quietus::spml {
 

@@ -7,9 +7,9 @@
 #include <cstdio>
 #include <cstring>
 
-#include "common/clock.h"
-#include "common/descriptor.h"
-#include "common/floating_point_guard.h"
+#include "common/system/clock.h"
+#include "common/system/descriptor.h"
+#include "common/system/floating_point_guard.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
 

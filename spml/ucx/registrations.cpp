@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/failure.h"
-#include "common/message.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/ending/failure.h"
+#include "common/output/message.h"
 #include "spml/ucx/pinning.h"
 
 namespace quietus::spml {

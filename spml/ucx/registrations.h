@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "common/descriptor.h"
+#include "common/system/descriptor.h"
 #include "spml/memory/segments.h"
 #include "spml/ucx/context.h"
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "common/biased_lock.h"
-#include "common/gate.h"
+#include "common/ending/gate.h"
+#include "common/threads/biased_lock.h"
 #include "spml/request.h"
 
 namespace quietus::spml {

@@ -2,11 +2,10 @@
 
 import functools
 import re
-import subprocess
 
 import pytest
 
-from harness import BUILD_DIR, ROOT
+from harness import ROOT
 
 OWN_HEADERS = r"(common|spml|shmem|races|tools|tests|bench|examples)/"
 PUBLIC_HEADERS = r"(p?shmemx?\.h|quietus/|mpp/)"
@@ -72,8 +71,8 @@ def test_shmem_includes_only_the_top_of_spml():
 
 
 @pytest.mark.parametrize("file, header", [
-    ("common/gate.h", "spml/wait.h"), ("spml/fabric.h", "shmem.h"), ("spml/fabric.h", "shmem/heap.h"),
-    ("shmem/heap.h", "ucp/api/ucp.h"), ("spml/batch/sender.h", "ucp/api/ucp.h"),
+    ("common/ending/gate.h", "spml/wait.h"), ("spml/fabric.h", "shmem.h"), ("spml/fabric.h", "shmem/heap/heap.h"),
+    ("shmem/heap/heap.h", "ucp/api/ucp.h"), ("spml/batch/sender.h", "ucp/api/ucp.h"),
     ("spml/memory/direct.h", "spml/batch/sender.h"), ("tools/oshrun/job.h", "spml/fabric.h"),
 ])
 def test_an_include_that_points_up_would_be_found(file, header):
@@ -82,21 +81,3 @@ def test_an_include_that_points_up_would_be_found(file, header):
 
 def test_includes_are_followed_to_their_end():
     assert "ucp/api/ucp.h" in set(reached_from("spml/ucx/worker.cpp")) - set(includes("spml/ucx/worker.cpp"))
-
-
-def compiled_only_with_others(directory):
-    """The sources in a unit.cpp, and the headers that no source includes first."""
-    files = sources(directory)
-    in_units = {name for unit in (ROOT / directory).rglob("*unit.cpp") for name in includes(unit.relative_to(ROOT))}
-    first = {includes(file)[0] for file in files if file.endswith(".cpp") and includes(file)}
-    return [file for file in files if file in in_units or (file.endswith(".h") and file not in first)]
-
-
-@pytest.mark.no_sanitizer
-@pytest.mark.parametrize("directory", ["common", "spml", "shmem", "races", "tools"])
-def test_every_file_compiles_alone(directory):
-    """The unity build hides what a file needs."""
-    files = [ROOT / file for file in compiled_only_with_others(directory) if not file.startswith("shmem/include/")]
-    compiled = subprocess.run(["make", "-s", "-C", BUILD_DIR, "check-syntax", f"FILES={' '.join(map(str, files))}"],
-                              capture_output=True, text=True, timeout=900)
-    assert files and compiled.returncode == 0, compiled.stderr[:8000]

@@ -220,23 +220,25 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } parts[] = {{"types", types},
-                 {"hundreds", hundreds},
-                 {"threads", threads},
-                 {"in_turn", in_turn},
-                 {"while_computing", while_computing},
-                 {"left_pending", left_pending}};
-    CHECK(argc > 1);
-    int level = 0;
-    CHECK(shmem_init_thread(strcmp(argv[1], "threads") == 0 ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SINGLE, &level) ==
-          0);
+        int level;
+    } parts[] = {{"types", types, SHMEM_THREAD_SINGLE},
+                 {"hundreds", hundreds, SHMEM_THREAD_SINGLE},
+                 {"threads", threads, SHMEM_THREAD_MULTIPLE},
+                 {"in_turn", in_turn, SHMEM_THREAD_SINGLE},
+                 {"while_computing", while_computing, SHMEM_THREAD_SINGLE},
+                 {"left_pending", left_pending, SHMEM_THREAD_SINGLE}};
+    size_t chosen[LENGTH(parts)] = {0};
+    CHECK(argc > 1 && (size_t)argc <= LENGTH(parts) + 1);
+    int level = SHMEM_THREAD_SINGLE;
+    for (int i = 1; i < argc; i++) {
+        size_t* part = &chosen[i - 1];
+        while (strcmp(argv[i], parts[*part].name) != 0) CHECK(++*part < LENGTH(parts));
+        if (parts[*part].level > level) level = parts[*part].level;
+    }
+    CHECK(shmem_init_thread(level, &level) == 0);
     find_neighbours();
     CHECK(npes <= MOST_MEMBERS);
-    for (int i = 1; i < argc; i++) {
-        size_t part = 0;
-        while (strcmp(argv[i], parts[part].name) != 0) CHECK(++part < LENGTH(parts));
-        parts[part].run();
-    }
+    for (int i = 1; i < argc; i++) parts[chosen[i - 1]].run();
     shmem_finalize();
     return 0;
 }

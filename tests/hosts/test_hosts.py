@@ -1,6 +1,7 @@
 """Jobs that span hosts, started through Hydra. The hosts are namespaces; see cluster.py."""
 
 import contextlib
+import os
 import re
 import signal
 import time
@@ -37,7 +38,9 @@ def make_cluster(hosts):
     try:
         return Cluster(hosts)
     except Unavailable as reason:
-        pytest.skip(f"cannot make network namespaces here: {reason}")
+        # CI must not pass without having run on several hosts.
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"cannot make network namespaces here: {reason}")
 
 
 @pytest.fixture

@@ -153,7 +153,7 @@ static void* call_from_thread(void* unused) {
     return NULL;
 }
 
-SCENARIO(from_loops_on_threads) {
+THREADED_SCENARIO(from_loops_on_threads) {
     pthread_t thread;
     first = shmemx_register(tally_slowly, NULL);
     CHECK(pthread_create(&thread, NULL, call_from_thread, NULL) == 0);

@@ -102,7 +102,7 @@ static void* run_outer(void* unused) {
     return NULL;
 }
 
-SCENARIO(nested_on_threads) {
+THREADED_SCENARIO(nested_on_threads) {
     pthread_t threads[2];
     for (int i = 0; i < 2; i++) CHECK(pthread_create(&threads[i], NULL, run_outer, NULL) == 0);
     run_outer(NULL);

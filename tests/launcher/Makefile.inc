@@ -7,7 +7,7 @@ manager_probe_LDADD = libcommon.la
 
 FUZZ_PMI_SECONDS = $(or $(FUZZ_SECONDS),60)
 fuzz_pmi_sources = $(addprefix $(srcdir)/, \
-    tests/launcher/fuzz_pmi.cpp common/launch/pmi_line.cpp common/settings_values.cpp tools/oshrun/pmi_server.cpp \
+    tests/launcher/fuzz_pmi.cpp common/launch/pmi_line.cpp common/settings/settings_values.cpp tools/oshrun/pmi_server.cpp \
     tools/oshrun/options.cpp tools/oshrun/placement_options.cpp)
 
 fuzz-pmi:

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "common/process_manager.h"
+#include "common/launch/process_manager.h"
 
 namespace {
 

@@ -143,7 +143,7 @@ SCENARIO(huge_where_filled) {
     CHECK(!memchr(dense, 0, 32 * MIB) && resident_heap() < 64 * MIB);
 }
 
-SCENARIO(threads_with_many_psyncs) {
+THREADED_SCENARIO(threads_with_many_psyncs) {
     enum { COUNT = 5000, WORDS = SHMEM_REDUCE_SYNC_SIZE };
     static long mine, sum, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE], parts[64], gathered[64];
     long* syncs = shmem_calloc(COUNT, sizeof(long) * WORDS);
@@ -161,7 +161,7 @@ SCENARIO(threads_with_many_psyncs) {
     CHECK(mapped("shmem-table", "Rss:") < 12 * MIB);
 }
 
-SCENARIO(threads_with_psyncs_on_the_stack) {
+THREADED_SCENARIO(threads_with_psyncs_on_the_stack) {
     static long mine, sum, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
     long syncs[4][SHMEM_REDUCE_SYNC_SIZE] = {{0}};
     for (int i = 0; i < 8; i++) {

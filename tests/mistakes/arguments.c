@@ -82,9 +82,9 @@ SCENARIO(past_the_globals) {
 SCENARIO(count_that_overflows) { PE_1(shmem_long_put(words, words, SIZE_MAX / 8 + 2, 0)); }
 SCENARIO(stride_past_the_globals) { PE_1(shmem_long_iput(words, words, 1000000000, 1, 4, 0)); }
 
-SCENARIO(put_before_init) { shmem_long_p(&word, 1, 0); }
-SCENARIO(malloc_before_init) { shmem_malloc(8); }
-SCENARIO(barrier_before_init) { shmem_barrier_all(); }
+SCENARIO_BEFORE_INIT(put_before_init) { shmem_long_p(&word, 1, 0); }
+SCENARIO_BEFORE_INIT(malloc_before_init) { shmem_malloc(8); }
+SCENARIO_BEFORE_INIT(barrier_before_init) { shmem_barrier_all(); }
 
 SCENARIO(put_after_finalize) {
     shmem_finalize();

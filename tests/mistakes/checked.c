@@ -62,7 +62,7 @@ static void* borrow(void* context) {
     return NULL;
 }
 
-SCENARIO(private_context_in_other_thread) {
+THREADED_SCENARIO(private_context_in_other_thread) {
     shmem_ctx_t context;
     pthread_t thread;
     CHECK(shmem_ctx_create(SHMEM_CTX_PRIVATE, &context) == 0);

@@ -52,14 +52,14 @@ SCENARIO(crossed_teams) {
 }
 
 /* The thread level allows helpers, but the program has none. */
-SCENARIO(no_other_thread) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42); }
+THREADED_SCENARIO(no_other_thread) { shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42); }
 
 static void* wait_for_42(void* unused) {
     EVERY_PE(shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 42));
     return unused;
 }
 
-SCENARIO(waiting_thread_is_joined) {
+THREADED_SCENARIO(waiting_thread_is_joined) {
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, wait_for_42, NULL) == 0);
     pthread_join(thread, NULL);

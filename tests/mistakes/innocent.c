@@ -70,7 +70,7 @@ static void* set_flags_later(void* unused) {
     return unused;
 }
 
-SCENARIO(helper_thread) {
+THREADED_SCENARIO(helper_thread) {
     pthread_t helper;
     if (me == 1) CHECK(pthread_create(&helper, NULL, set_flags_later, NULL) == 0);
     wait_for_flag();
@@ -157,7 +157,7 @@ static void* start_late_helper(void* unused) {
 }
 
 /* It runs once before init too. PE 1 holds PE 0 up in init until the helper is born. */
-SCENARIO(helper_born_in_init_from_one_born_before_init) {
+SCENARIO_BEFORE_INIT(helper_born_in_init_from_one_born_before_init) {
     if (npes == 0) {
         const int rank = atoi(getenv("PMI_RANK"));
         if (rank == 0) CHECK(pthread_create(&starter, NULL, start_late_helper, NULL) == 0);

@@ -8,22 +8,29 @@
 
 static int me, npes;
 
+enum start { AFTER_INIT, AFTER_INIT_FOR_THREADS, WITHOUT_INIT };
+
 struct scenario {
     const char* name;
     void (*body)(void);
+    enum start start;
     const struct scenario* next;
 };
 
 static const struct scenario* scenarios;
 
-#define SCENARIO(name)                                           \
-    static void name(void);                                      \
-    __attribute__((constructor)) static void list_##name(void) { \
-        static struct scenario entry = {#name, name, NULL};      \
-        entry.next = scenarios;                                  \
-        scenarios = &entry;                                      \
-    }                                                            \
+#define LIST_SCENARIO(name, start)                                 \
+    static void name(void);                                        \
+    __attribute__((constructor)) static void list_##name(void) {   \
+        static struct scenario entry = {#name, name, start, NULL}; \
+        entry.next = scenarios;                                    \
+        scenarios = &entry;                                        \
+    }                                                              \
     static void name(void)
+#define SCENARIO(name) LIST_SCENARIO(name, AFTER_INIT)
+/* Runs under SHMEM_THREAD_MULTIPLE. */
+#define THREADED_SCENARIO(name) LIST_SCENARIO(name, AFTER_INIT_FOR_THREADS)
+#define SCENARIO_BEFORE_INIT(name) LIST_SCENARIO(name, WITHOUT_INIT)
 
 /* Tells the test a value that it cannot know beforehand, as a line "pe key value". */
 #define TELL(key, format, value) (printf("%d %s " format "\n", me, key, value), fflush(stdout))
@@ -47,9 +54,9 @@ int main(int argc, char** argv) {
     const struct scenario* chosen = scenarios;
     while (chosen && (argc < 2 || strcmp(chosen->name, argv[1]) != 0)) chosen = chosen->next;
     CHECK(chosen);
-    if (strstr(chosen->name, "before_init")) chosen->body();
+    if (chosen->start == WITHOUT_INIT) chosen->body();
     int level;
-    if (strstr(chosen->name, "thread")) {
+    if (chosen->start == AFTER_INIT_FOR_THREADS) {
         CHECK(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &level) == 0);
     } else {
         shmem_init();

@@ -5,8 +5,8 @@
 #include <random>
 #include <thread>
 
-#include "common/biased_lock.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/threads/biased_lock.h"
 #include "shmem/observe/json.h"
 #include "shmem/observe/ledger.h"
 #include "shmem/observe/profile.h"

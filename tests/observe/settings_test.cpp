@@ -1,10 +1,10 @@
-#include "common/settings.h"
+#include "common/settings/settings.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "common/settings_values.h"
+#include "common/settings/settings_values.h"
 
 namespace quietus {
 namespace {

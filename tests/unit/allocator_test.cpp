@@ -1,11 +1,11 @@
-#include "shmem/allocator.h"
+#include "shmem/heap/allocator.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "common/bits.h"
-#include "common/descriptor.h"
+#include "common/base/bits.h"
+#include "common/system/descriptor.h"
 #include "spml/memory/arena.h"
 
 namespace quietus {

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <random>
 
-#include "common/interfaces.h"
-#include "common/message.h"
-#include "common/packing.h"
+#include "common/base/packing.h"
+#include "common/output/message.h"
+#include "common/system/interfaces.h"
 #include "shmem/collectives/fold.h"
-#include "shmem/members.h"
+#include "shmem/teams/members.h"
 #include "shmem/watch/deadlock_report.h"
 #include "spml/memory/copy.h"
 

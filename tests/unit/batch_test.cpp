@@ -3,7 +3,7 @@
 #include <random>
 #include <set>
 
-#include "common/packing.h"
+#include "common/base/packing.h"
 #include "spml/ucx/registrations.h"
 #include "tests/unit/batch_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "common/biased_lock.h"
+#include "common/threads/biased_lock.h"
 
 #include <gtest/gtest.h>
 

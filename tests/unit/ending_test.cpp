@@ -1,5 +1,5 @@
 // The state is the process's own, so each walk through it runs in a child.
-#include "common/ending.h"
+#include "common/ending/ending.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/gate.h"
+#include "common/ending/gate.h"
 
 namespace quietus {
 namespace {

@@ -2,7 +2,7 @@
 // only teardown's flush asks for its acknowledgement.
 #include <shmem.h>
 
-#include "shmem/arguments.h"
+#include "shmem/call/arguments.h"
 #include "shmem/lifecycle/teardown.h"
 #include "spml/channel/ucx_path.h"
 #include "tests/programs/check.h"

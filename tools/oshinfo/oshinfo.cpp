@@ -12,8 +12,8 @@
 #include <map>
 #include <string>
 
-#include "common/settings.h"
-#include "common/settings_values.h"
+#include "common/settings/settings.h"
+#include "common/settings/settings_values.h"
 #include "config.h"
 #include "spml/devices.h"
 

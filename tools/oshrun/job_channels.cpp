@@ -11,7 +11,7 @@
 #include <array>
 #include <cstdio>
 
-#include "common/control_channel.h"
+#include "common/launch/control_channel.h"
 #include "tools/oshrun/job.h"
 
 namespace quietus::oshrun {

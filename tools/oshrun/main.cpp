@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/process_limits.h"
+#include "common/system/process_limits.h"
 #include "config.h"
 #include "tools/oshrun/cpu_claims.h"
 #include "tools/oshrun/handover.h"

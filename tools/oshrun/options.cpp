@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "common/launch/pmi_line.h"
-#include "common/settings_values.h"
+#include "common/settings/settings_values.h"
 #include "tools/oshrun/option.h"
 
 namespace quietus::oshrun {

@@ -1,7 +1,7 @@
 // The options about placement, as Open MPI and Hydra spell them.
 #include <deque>
 
-#include "common/settings_values.h"
+#include "common/settings/settings_values.h"
 #include "tools/oshrun/option.h"
 
 namespace quietus::oshrun {

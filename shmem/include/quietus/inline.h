@@ -20,8 +20,8 @@ extern "C" {
 #endif
 
 /*
- * These mirror spml/memory/direct.h and shmem/handles.h. Compiled programs depend on them, so a library with another
- * layout must export that under a new name, and leave zeros under this one.
+ * These mirror spml/memory/direct.h and shmem/teams/handles.h. Compiled programs depend on them, so a library with
+ * another layout must export that under a new name, and leave zeros under this one.
  */
 struct quietus_window {
     uintptr_t local_;
