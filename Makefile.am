@@ -105,6 +105,7 @@ include tests/memory/Makefile.inc
 include tests/endings/Makefile.inc
 include tests/extensions/Makefile.inc
 include tests/irregular/Makefile.inc
+include tests/models/Makefile.inc
 include tests/hosts/Makefile.inc
 include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc

@@ -8,7 +8,7 @@ from driver import results, tables
 from driver.command_line import main
 from driver.contenders import Contender
 from driver.launch import parse_figures
-from driver.rounds import Runner
+from driver.rounds import Entrant, Runner, paired_ratios
 from driver.suites import Job, Suite, all_suites
 from driver.targets import LEVEL, MET, MISSED, UNMEASURED, verdicts
 from harness import wait_for
@@ -67,12 +67,15 @@ def test_figures_survive_warnings_and_a_cut_anywhere():
 
 
 @pytest.mark.parametrize("suite, row, cells, expected", [
-    ("host", "heap.p8", {"quietus": 3, "openmpi": 12, "floor": 2}, [MET, MET]),
-    ("host", "heap.p8", {"quietus": 3, "openmpi": 20, "openmpi5": 11.9, "floor": 1.9}, [MISSED, MISSED]),
+    ("host", "heap.p8", {"quietus": 3, "openmpi": 12, "floor": 1}, [MET]),
+    ("host", "heap.p8", {"quietus": 30, "openmpi": 120, "floor": 20}, [MET, MET]),
+    ("host", "heap.p8", {"quietus": 30, "openmpi": 200, "openmpi5": 119, "floor": 19}, [MISSED, MISSED]),
     ("host", "global.put1m", {"quietus": 120, "floor": 100}, [MISSED]),
     ("host", "all.malloc_free", {"quietus": 1}, [UNMEASURED]),
     ("tcp", "heap.g8", {"quietus": 105, "openmpi": 100}, [MET]),
     ("tcp", "heap.g8", {"quietus": 106, "openmpi": 100}, [MISSED]),
+    ("tcp", "heap.g8", {"quietus": 100, "openmpi": 100, "ucx": 99, "over ucx": 1.04}, [MET, MISSED]),
+    ("variants", "heap.g8", {"quietus": 1, "threads": 2}, []),
     ("allocator", "fill", {"quietus": 105, "openmpi": 100}, [LEVEL]),
     ("allocator", "fill", {"quietus": 115, "openmpi": 100}, [MISSED]),
     ("variants", "heap.g8", {"quietus": 10, "threads": 12, "context": 13}, [MET, MISSED, UNMEASURED]),
@@ -82,10 +85,10 @@ def test_targets(suite, row, cells, expected):
     assert [verdict.result for verdict in verdicts(suite, {row: cells}, row)] == expected
 
 
-@pytest.mark.parametrize("ours, floor, expected", [(20, 20, MET), (40, 20, MISSED), (40, 40, MET), (5, 20, MISSED)])
-def test_a_cliff_is_a_step_that_the_floor_does_not_take(ours, floor, expected):
-    table = {"put.512B": {"quietus": 10, "floor": 10}, "put.1KiB": {"quietus": ours, "floor": floor}}
-    assert list(verdicts("transfers", table, "put.1KiB"))[-1].result == expected
+def test_a_paired_ratio_is_the_median_of_the_rounds_ratios():
+    entrants = [Entrant(Contender(name, name, (), ()), Path(), ["a"], {"a": figures})
+                for name, figures in (("quietus", [10.0, 30, 20]), ("ucx", [10.0, 15, 40]))]
+    assert paired_ratios(entrants, "a") == {"over ucx": 1}
 
 
 def test_rows_are_chosen_by_pattern():

@@ -1,89 +1,79 @@
-// Operations that go on while the program computes. Each is blocking code, run as a task: whichever thread finds that
-// it can go on resumes it. That is any thread that waits in the library, or else the progress thread, on a timer.
+// Operations that go on while the program computes. Any thread that polls the engine resumes those that are ready.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "common/system/descriptor.h"
-#include "common/system/event_loop.h"
+#include "common/system/floating_point_loan.h"
 #include "common/threads/biased_lock.h"
-#include "spml/task.h"
+#include "spml/progress/engine.h"
+#include "spml/progress/task.h"
+#include "spml/request.h"
 
 namespace quietus::spml {
 
-class Background final : public BackgroundWork {
+class Background final : Source {
 public:
-    class Operation : public Request {
+    class Operation;
+    // Its operations run one after another.
+    class Queue {
+        friend class Background;
+        Operation* first_ = nullptr;
+        Operation* last_ = nullptr;
+    };
+
+    class Operation : public Request, TaskOwner {
     public:
-        virtual void run() = 0;
         // The call that started it.
         Site site() const { return site_; }
+        // For an operation that computes, before it is started and after it has completed.
+        FloatingPointLoan floating_point;
 
     protected:
         ~Operation() = default;
+        // An operation that waits only once needs no stack: it does the first half here, and returns what it waits
+        // for. Null means that it is to run on a stack.
+        virtual const Condition* begin() = 0;
+        // The second half, or else all of it as blocking code.
+        virtual void run() = 0;
 
     private:
         friend class Background;
+        friend class Scheduler<Operation>;
+        Task& run(Task& task) override;
+        void suspend(Task& task, const Condition* condition) override;
+        void step();
+
         Site site_;
+        Queue* queue_ = nullptr;
         Operation* next_ = nullptr;
+        Operation* follower = nullptr;  // NOLINT(readability-identifier-naming): the scheduler's name for it
+        bool has_begun_ = false;
+        const Condition* condition_ = nullptr;  // null once it has ended
+        Task* task_ = nullptr;
+        Task* resumer_ = nullptr;
     };
-
-    // Its operations run one after another, on one stack.
-    class Queue {
-    public:
-        explicit Queue(Background& background);
-        // All its operations are done.
-        ~Queue();
-
-    private:
-        friend class Background;
-        Background& background_;
-        Task task_;
-        Operation* first_ = nullptr;
-        Operation* last_ = nullptr;
-        bool is_running_ = false;
-    };
-
-    // Before the loop starts.
-    explicit Background(EventLoop& loop);
-    // After it has stopped.
-    void close();
 
     // Runs as much of the operation as needs no waiting, unless others are ahead of it.
     void start(Queue& queue, Operation& operation);
-    void await(Queue& queue, Operation& operation);
-    // Awaits all that the queue holds.
-    void drain(Queue& queue);
-
-    bool advance() override;
-    bool is_stuck() override;
+    void await(Operation& operation);
+    void await_all(Queue& queue);
+    // Says what the operation, or the one ahead of it, is waiting for.
+    void explain(const Operation& operation, Stall& stall) { explain(operation.queue_, stall); }
+    // What is unfinished stays so.
+    void close() { engine.remove(*this); }
 
 private:
-    // These are called under the lock.
-    static void launch(Queue& queue);
-    bool run(Queue& queue);
-    void announce_work();
-    void set_timer(uint64_t delay);
-
-    // `done` is asked under the lock.
-    template <class Done>
-    void wait_for(Queue& queue, Done done);
-    bool explain(Queue& queue, Stall& stall, std::unique_lock<BiasedLock>& guard);
-    void on_timer();
+    bool poll() override;
+    bool has_work() override;
+    bool is_stuck() override;
+    void explain(const Queue* queue, Stall& stall);
+    // Under the lock, which it lets go of meanwhile.
+    void resume(Operation& operation);
 
     BiasedLock lock_;
-    std::vector<Queue*> busy_;
-    unsigned attendants_ = 0;  // threads that are running or awaiting an operation
+    Scheduler<Operation> scheduler_;
+    bool is_listed_ = false;
+    std::atomic<size_t> under_way_{0};
     uint64_t steps_ = 0;
     uint64_t steps_at_report_ = 0;
-
-    Descriptor timer_;
-    std::unique_ptr<Event> timer_event_;
-    bool timer_is_set_ = false;
-    uint64_t delay_;
-    uint64_t steps_at_timer_ = 0;
-    uint64_t stepped_at_ = 0;
 };
 
 }  // namespace quietus::spml

@@ -10,6 +10,10 @@
 #include "common/system/signal_block.h"
 #include "common/system/soft_limit.h"
 #include "spml/channel/ucx_path.h"
+#include "spml/iterations.h"
+#include "spml/progress/progress_thread.h"
+#include "spml/progress/stress.h"
+#include "spml/progress/task_pool.h"
 
 namespace quietus::spml {
 namespace {
@@ -43,6 +47,9 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
       loop_(std::make_unique<EventLoop>()),
       lifelines_(*loop_, machine_, machine_.size() < size_, settings.peer_timeout) {
     share_job_state(machine_.board().job_state);
+    stress_seed = settings.stress != 0 ? mix(settings.stress, own_pe_) | 1 : 0;
+    engine.open();
+    progress_thread_ = std::make_unique<ProgressThread>(*loop_);
     const bool one_machine = machine_.size() == size_;
     std::string address;
     std::string key_table;
@@ -50,7 +57,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
         require_room_for_data(32 * mebibyte, 2);
         raise_soft_limit(RLIMIT_FSIZE, least_file_limit);
         const SignalBlock block;  // UCX starts a thread
-        ucx_path_ = std::make_unique<UcxPath>(settings, machine_, memory_, size_, *loop_, channels_);
+        ucx_path_ = std::make_unique<UcxPath>(settings, machine_, memory_, size_, channels_);
         address = ucx_path_->address();
         key_table = ucx_path_->registrations().contact();
         machine_.board().traits |= ucx_path_->traits(settings);
@@ -80,7 +87,7 @@ void Fabric::start() {
     wait_policy.timed = directory_->job_has(wants_profile);
     wait_policy.inline_spins = spins && !wait_policy.timed && !uses_ucx() ? spins_on_memory : 0;
     wait_policy.spins = spins ? (!uses_ucx() ? spins_on_memory : spins_on_network) : 0;
-    wait_policy.network = uses_ucx() ? &ucx_path_->workers() : nullptr;
+    if (uses_ucx()) engine.request_look();
     if (uses_ucx()) loop_->post([this] { use_spare_cpus(machine_); });
     loop_->start();
 }
@@ -88,12 +95,12 @@ void Fabric::start() {
 Route Fabric::route_to(int pe) const {
     if (directory_->machine_of(pe) != own_machine_) return {};
     const AddressSpace& view = memory_.view(directory_->index_on_machine(pe));
-    const auto window = [&](unsigned segment) {
+    const auto mapped = [&](unsigned segment) {
         const Span remote = view.segments[segment];
-        return Window{address_of(memory_.own().segments[segment].base),
-                      remote.size != 0 ? remote.size - largest_element + 1 : 0, remote.base};
+        return MappedSegment{address_of(memory_.own().segments[segment].base),
+                             remote.size != 0 ? remote.size - largest_element + 1 : 0, remote.base};
     };
-    Route route = {window(heap_segment), window(data_segment_)};
+    Route route = {mapped(heap_segment), mapped(data_segment_)};
     if (route[0].local < route[1].local) std::swap(route[0], route[1]);
     return route;
 }
@@ -131,9 +138,9 @@ std::string Fabric::devices_in_use() {
     if (!uses_ucx()) return {};
     std::string devices = ucx_path_->device().devices;
     for (const std::unique_ptr<Worker>& worker : ucx_path_->workers().all()) {
-        if (!sleep_until([&] { return worker->try_lock(); }, 100 * millisecond)) continue;
+        if (!sleep_until([&] { return worker->ucx->try_lock(); }, 100 * millisecond)) continue;
         worker->ucx->list_devices(devices);
-        worker->unlock();
+        worker->ucx->unlock();
     }
     return devices;
 }
@@ -160,6 +167,10 @@ void Fabric::stop_thread() { loop_->stop(); }
 
 void Fabric::destroy() {
     lifelines_.close();
+    progress_thread_.reset();
+    engine.close();
+    Iterations::release_for_this_thread();
+    task_pool::release();
     if (uses_ucx()) ucx_path_->destroy();
     loop_.reset();
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "spml/background.h"
 #include "spml/channel/choice.h"
 #include "spml/memory/direct.h"
 #include "spml/messages.h"
@@ -11,6 +12,8 @@
 #include "spml/wait.h"
 
 namespace quietus::spml {
+
+class ProgressThread;
 
 class Fabric {
 public:
@@ -28,6 +31,7 @@ public:
     Memory& memory() { return memory_; }
     const Directory& directory() const { return *directory_; }
     EventLoop& loop() { return *loop_; }
+    Background& background() { return background_; }
     Lifelines& lifelines() { return lifelines_; }
     // False when every segment of every PE is on the direct path. The next two are only for a job that does.
     bool uses_ucx() const { return ucx_path_ != nullptr; }
@@ -79,6 +83,8 @@ private:
     Machine machine_;
     Memory memory_;
     std::unique_ptr<EventLoop> loop_;
+    std::unique_ptr<ProgressThread> progress_thread_;
+    Background background_;
     Lifelines lifelines_;
     ChannelChoice channels_;
     std::unique_ptr<UcxPath> ucx_path_;

@@ -30,13 +30,15 @@ public:
     // The oldest with this tag.
     std::optional<std::string> take(uint64_t tag);
     void on_control_message(const Trigger* trigger);
-    // A packet of remote calls, for the inbox of `pe`. It never waits.
-    void send_packet(int pe, std::span<const std::string_view> parts, size_t size);
+    // These are for remote calls, and never wait: a packet for the inbox of `pe`, and credit for its window.
+    void send_packet(int pe, uint64_t epoch, std::span<const std::string_view> parts);
+    void send_credit(int pe, size_t bytes);
 
     // Large data goes from buffer to buffer. Transfers with one tag match in the order in which they are started.
     void send(Request& request, int pe, uint64_t tag, const void* data, size_t bytes);
     void receive(Request& request, int pe, uint64_t tag, void* data, size_t bytes);
-    // Data that goes only one way arrives sooner if this much of its start follows the rest as a transfer of its own.
+    // Data that goes only one way arrives sooner if its first bytes, this many, are a second transfer. They then travel
+    // while the first transfer waits for its rendezvous.
     size_t head_of(size_t bytes) const;
 
 private:

@@ -2,60 +2,74 @@
 #pragma once
 
 #include "spml/calls/outboxes.h"
-#include "spml/task.h"
 
 namespace quietus::spml {
 
-class RemoteCalls final : private UnsentCalls {
+// Of packets, since init.
+struct CallCounts {
+    uint64_t sent = 0;
+    uint64_t run = 0;
+};
+
+class RemoteCalls {
 public:
-    using Function = void (*)(const void* data, size_t bytes, int from, void* argument);
+    struct Handler {
+        void (*function)(const void* data, size_t bytes_or_count, int from, void* argument);
+        void* argument;
+        size_t item_bytes;  // zero for one that takes a call at a time
+    };
     static constexpr int most_handlers = UINT16_MAX;
 
     explicit RemoteCalls(Fabric& fabric);
 
     // Handlers are numbered from 1.
-    int add_handler(Function function, void* argument);
+    int add_handler(const Handler& handler);
     int handlers() const { return handler_count_.load(std::memory_order_acquire); }
+    size_t item_bytes(int handler) const { return table()[handler].item_bytes; }
 
-    // The arguments have been checked. Outside a handler, it runs what has arrived and waits for the window.
+    // The arguments have been checked. Outside a handler, it runs what has arrived and waits for the window. It never
+    // switches to another iteration.
     void call(int handler, const void* data, size_t bytes, int pe);
     // Returns how many calls it ran.
     size_t poll();
-    // Every PE calls it. `sum_over_pes` is a blocking collective.
-    void drain(FunctionRef<int64_t(int64_t)> sum_over_pes);
+    // Every PE calls it. The function starts a collective that adds up the PEs' counts.
+    using StartSum = FunctionRef<Background::Operation&(const CallCounts& own, CallCounts& total)>;
+    void drain(StartSum start_sum);
 
-    // The steps of teardown: before the workers are flushed, once all PEs have met, and after the progress thread.
+    // The steps of teardown: before the workers are flushed, and once all PEs have met.
     void close();
     void require_all_run();
-    void stop_timer() { outboxes_.stop_timer(); }
 
 private:
-    struct Handler {
-        Function function;
-        void* argument;
-    };
+    struct ThreadEnd;
 
-    void send() override;
-    static const void* self() {
-        return this_thread.task != nullptr ? static_cast<void*>(this_thread.task) : &this_thread;
-    }
-    bool try_become_runner();
-    bool can_run() const { return inboxes_.has_packets() && runner_.load(std::memory_order_relaxed) == nullptr; }
+    Handler* table() const { return reinterpret_cast<Handler*>(handler_table_.data()); }
+    bool can_run() const;
     size_t run_arrived();
     size_t run_packet(Packet& packet) noexcept;
-    void await_window(int pe);
-    void run_until_idle();
-    int64_t balance();
+    void finish_packet();
+    void run_until(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
+    void catch_up(int pe, Switch others);
 
+    Fabric& fabric_;
     Inboxes inboxes_;
     Outboxes outboxes_;
     Mapping handler_table_;  // only the pages that are used exist
     std::atomic<int> handler_count_{0};
-    // The thread or the iteration that is running handlers.
-    std::atomic<const void*> runner_{nullptr};
-    std::atomic<uint64_t> packets_run_{0};
     std::atomic<uint64_t> activity_at_poll_{0};
-    std::unique_ptr<Task> meeting_;
+
+    // One thread at a time runs handlers, and has the packets that have been taken from the inbox.
+    std::atomic<bool> is_running_{false};
+    Packet* taken_ = nullptr;
+    std::atomic<uint64_t> epoch_of_taken_{0};  // zero if there are none
+    std::atomic<uint64_t> packets_run_{0};
+    bool handler_has_exited_ = false;
+
+    // A handler may leave a drain by calling exit, and an exit handler may then enter it again.
+    Background::Operation* sum_ = nullptr;
+    CallCounts own_counts_;
+    CallCounts total_;
+    uint64_t run_at_last_sum_ = 0;
 };
 
 }  // namespace quietus::spml

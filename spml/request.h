@@ -9,6 +9,10 @@ namespace quietus::spml {
 // Whether a call returns only when its local buffer may be used again.
 enum class Blocking : bool { no, yes };
 
+// Whether a wait inside a task suspends it, so that other tasks run meanwhile. Otherwise the thread waits in place.
+// docs/irregular.md says which routines may switch.
+enum class Switch : bool { never, allowed };
+
 // A request counts the parts that are under way, such as one acknowledgement for each PE that a quiet has asked.
 // It stays where it is until it is done.
 class Request {
@@ -24,8 +28,8 @@ public:
     int pe() const { return pe_.load(std::memory_order_relaxed); }
 
     bool test() const { return state_.load(std::memory_order_acquire) < one_part; }
-    void await() {
-        if (!test()) await_unfinished();
+    void await(Switch others) {
+        if (!test()) await_unfinished(others);
     }
     // Once all parts have been added. It runs at once if they are finished, and may destroy or reuse the request.
     void then(Continuation continuation, void* argument = nullptr) {
@@ -47,7 +51,7 @@ private:
     static constexpr uint32_t is_continued = 1;
     static constexpr uint32_t one_part = 2;
 
-    void await_unfinished();
+    void await_unfinished(Switch others);
     void run_continuation() {
         state_.store(0, std::memory_order_relaxed);
         continuation_(*this, argument_);

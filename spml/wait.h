@@ -1,13 +1,13 @@
-// The one wait loop. It drives UCX, backs off, reports long waits, and parks its thread when the PE is torn down.
+// The one wait loop. It polls the engine, backs off, reports long waits, and parks its thread when the PE is torn down.
 #pragma once
 
 #include <any>
-#include <atomic>
 #include <cstdint>
 #include <string>
 
 #include "common/base/function_ref.h"
 #include "common/threads/current_call.h"
+#include "spml/request.h"
 
 namespace quietus::spml {
 
@@ -19,16 +19,6 @@ struct Stall {
     bool needs_program = false;
     // Only the layer above looks into this. It relates the waits of different PEs.
     std::any subject;
-};
-
-class Pollable {
-public:
-    virtual void send_open_batches() = 0;
-    // Returns whether it did any work.
-    virtual bool poll() = 0;
-
-protected:
-    ~Pollable() = default;
 };
 
 class StallObserver {
@@ -45,62 +35,42 @@ struct WaitPolicy {
     unsigned inline_spins = 0;  // for callers that spin on memory themselves before they wait
     unsigned spins = 0;
     bool timed = false;
-    Pollable* network = nullptr;
+    bool forces_switches = false;  // so that a program that depends on not being switched fails on one host too
     StallObserver* observer = nullptr;
 };
 inline constinit WaitPolicy wait_policy;
 
-// Operations that go on by themselves, and that every wait helps along. Null while there are none.
-class BackgroundWork {
-public:
-    // Returns whether it did any work.
-    virtual bool advance() = 0;
-    // Whether none has advanced since the last call, and each needs the program of some PE to go on.
-    virtual bool is_stuck() = 0;
-
-protected:
-    ~BackgroundWork() = default;
-};
-inline constinit std::atomic<BackgroundWork*> background_work{nullptr};
-
-// Remote calls that have yet to join a batch or an inbox. Null in a program that makes none.
-class UnsentCalls {
-public:
-    virtual void send() = 0;
-
-protected:
-    ~UnsentCalls() = default;
-};
-inline constinit std::atomic<UnsentCalls*> unsent_calls{nullptr};
-
-// The caller holds no lock. Inside a task, this and every other wait suspends the task instead.
-void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
+// The caller holds no lock. While a task is suspended, `done` is called on other stacks.
+void wait(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
 
 // For neighbours that answer within a few cache misses.
 template <class Done, class Explain>
-[[gnu::always_inline]] inline void spin_then_wait(const Done& done, const Explain& explain) {
-    for (unsigned spins = wait_policy.inline_spins; spins != 0; spins--) {
+[[gnu::always_inline]] inline void spin_then_wait(Switch others, const Done& done, const Explain& explain) {
+    for (unsigned spins = this_thread.task == nullptr ? wait_policy.inline_spins : 0; spins != 0; spins--) {
         if (done()) return;
     }
-    wait(done, explain);
+    wait(others, done, explain);
 }
 
 // Waits for something that `pe` does whether or not its program calls the library.
-void wait_for_peer(int pe, FunctionRef<bool()> done);
+void wait_for_peer(Switch others, int pe, FunctionRef<bool()> done);
 
 // Returns false after `limit`.
 bool wait_at_most(uint64_t limit, FunctionRef<bool()> done);
 
-// Waits and tests do this even when they need not wait: another PE may be waiting for what is batched. A task leaves
-// it to its owner.
-inline void send_open_batches() {
-    if (this_thread.task != nullptr) return;
-    if (UnsentCalls* calls = unsent_calls.load(std::memory_order_acquire)) calls->send();
-    if (wait_policy.network != nullptr) wait_policy.network->send_open_batches();
+// Sends what has been gathered. Waits and tests do this even when they need not wait, as another PE may be waiting for
+// it. An iteration leaves it to its loop.
+void flush_sources();
+// One turn of the wait loop. Returns whether it did any work.
+bool make_progress();
+// For a test that has found nothing: lets other tasks, or else the engine and other processes, run.
+void yield(Switch others);
+
+// Every routine that may switch calls this, at a point where none of its buffers is in use.
+[[gnu::always_inline]] inline void switch_if_forced() {
+    if (wait_policy.forces_switches && this_thread.task != nullptr) [[unlikely]] {
+        yield(Switch::allowed);
+    }
 }
-// Returns whether it did any work.
-bool poll_network();
-// One turn of the loop, for a test that came out false.
-void poll_once();
 
 }  // namespace quietus::spml

@@ -52,6 +52,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--plots", type=Path, metavar="DIR", help="where --report draws (default: WORK/plots)")
     add("--plot-format", choices=("svg", "png"), default="svg")
     add("--quietus", type=Path, default=Path("stage"), metavar="PREFIX", help="default: stage")
+    add("--baseline", type=Path, metavar="PREFIX", help="another Quietus, such as the last release, to run beside it")
     add("--openmpi", type=Path, default=Path("/usr"), metavar="PREFIX", help="default: /usr")
     add("--openmpi5", type=Path, metavar="PREFIX", help="a second Open MPI")
     add("--work", type=Path, default=Path("bench-work"), metavar="DIR", help="default: bench-work")
@@ -77,7 +78,9 @@ def choose_suites(options: argparse.Namespace) -> list[Suite]:
 
 
 def find_contenders(options: argparse.Namespace) -> dict[str, Contender]:
-    found = [*contenders.quietus_builds(options.quietus.absolute()), contenders.floor()]
+    found = [*contenders.quietus_builds(options.quietus.absolute()), contenders.floor(), contenders.ucx_floor()]
+    if options.baseline:
+        found.append(contenders.baseline(options.baseline.absolute()))
     advice = ("install Debian's openmpi-bin and libopenmpi-dev", "set OPENMPI5_PREFIX to compare with Open MPI 5")
     for name, prefix, remedy in zip(PEERS, (options.openmpi, options.openmpi5), advice):
         if name not in options.only:

@@ -9,11 +9,15 @@ PROGRAMS = Path(__file__).resolve().parent.parent / "programs"
 
 OURS = "quietus"
 FLOOR = "floor"
+UCX_FLOOR = "ucx"
+BASELINE = "baseline"
+# Their ratios to Quietus are taken round by round.
+PAIRED = (UCX_FLOOR, BASELINE)
 PEERS = ("openmpi", "openmpi5")
 BUILDS = ("threads", "context", "static")
 VARIANTS = (*BUILDS, "timeline")
 CHECKED = "checked"
-NAMES = (OURS, *PEERS, FLOOR, *VARIANTS, CHECKED)
+NAMES = (OURS, *PEERS, FLOOR, *PAIRED, *VARIANTS, CHECKED)
 
 LOOPBACK = {"UCX_NET_DEVICES": "lo"}
 TCP = {"UCX_TLS": "tcp,self"}
@@ -41,11 +45,13 @@ class Contender:
     tcp_environment: dict[str, str] = field(default_factory=dict)
     oversubscribe_flags: tuple[str, ...] = ()
     heap_setting: str = ""
+    libraries: tuple[str, ...] = ()
 
     def build(self, program: str, work: Path) -> Path:
         executable = work / self.name / f"{program}.out"
         executable.parent.mkdir(parents=True, exist_ok=True)
-        command = [*self.compiler, str(PROGRAMS / f"{program}.c"), "-o", str(executable), "-pthread", "-lm"]
+        command = [*self.compiler, str(PROGRAMS / f"{program}.c"), "-o", str(executable), "-pthread", "-lm",
+                   *self.libraries]
         # conda-forge's wrapper otherwise looks for conda-forge's compiler.
         built = subprocess.run(command, env=os.environ | {"OSHMEM_CC": "gcc"}, capture_output=True, text=True)
         if built.returncode != 0:
@@ -106,3 +112,12 @@ def open_mpi(name: str, prefix: Path) -> Contender | None:
 
 def floor() -> Contender:
     return Contender(FLOOR, "Floor", ("gcc", "-O3", "-march=native", f"-I{PROGRAMS / 'floor'}"), ())
+
+
+def ucx_floor() -> Contender:
+    compiler = ("gcc", "-O3", "-march=native", "-D_GNU_SOURCE", f"-I{PROGRAMS / 'ucx_floor'}")
+    return Contender(UCX_FLOOR, "Bare UCX", compiler, (), libraries=("-lucp", "-lucs"))
+
+
+def baseline(prefix: Path) -> Contender:
+    return replace(quietus_builds(prefix)[0], name=BASELINE, label="Baseline")

@@ -5,9 +5,9 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .contenders import CHECKED, OURS, VARIANTS, BuildError, Contender
+from .contenders import BASELINE, CHECKED, OURS, PAIRED, VARIANTS, BuildError, Contender
 from .launch import Outcome, launch
-from .results import Table
+from .results import Cells, Table
 from .suites import WALL_TIME, Job, Suite, measured_as
 
 MAX_FAILURES = 3  # of one contender in one job, after which it is left out
@@ -23,6 +23,14 @@ class Entrant:
     failures: int = 0
 
 
+def paired_ratios(entrants: list[Entrant], row: str) -> Cells:
+    """The median of the rounds' ratios, which a machine that changes its speed during the run does not disturb."""
+    figures = {entrant.contender.name: entrant.figures.get(row, []) for entrant in entrants}
+    ratios = {name: [ours / theirs for ours, theirs in zip(figures.get(OURS, []), figures.get(name, [])) if theirs]
+              for name in PAIRED}
+    return {f"over {name}": statistics.median(found) for name, found in ratios.items() if found}
+
+
 @dataclass
 class Runner:
     contenders: dict[str, Contender]
@@ -35,18 +43,20 @@ class Runner:
         table: Table = {row: {} for row in suite.rows()}
         for job in suite.jobs:
             entrants = self.enter(job)
-            for _ in range(job.rounds):
-                for entrant in entrants:
+            for turn in range(job.rounds):
+                for entrant in reversed(entrants) if turn % 2 else entrants:
                     self.run_round(job, entrant)
             for entrant in entrants:
                 for row in job.rows:
                     if figures := entrant.figures.get(measured_as(row, entrant.contender.name) or ""):
                         table[job.prefix + row][entrant.contender.name] = statistics.median(figures)
+            for row in job.rows:
+                table[job.prefix + row] |= paired_ratios(entrants, row)
         return table
 
     def enter(self, job: Job) -> list[Entrant]:
         entrants = []
-        for name in (name for name in job.contenders if name in self.contenders):
+        for name in (name for name in (*job.contenders, BASELINE) if name in self.contenders):
             contender = self.contenders[name]
             rows = list(dict.fromkeys(filter(None, (measured_as(row, name) for row in job.rows))))
             try:

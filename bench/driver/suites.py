@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Iterable
 
-from .contenders import BUILDS, CHECKED, FLOOR, OURS, PEERS, cores
+from .contenders import BUILDS, CHECKED, FLOOR, OURS, PEERS, UCX_FLOOR, cores
 
 SIZES = {f"{count}{unit}": count << shift
          for unit, shift in (("B", 0), ("KiB", 10), ("MiB", 20))
@@ -29,9 +29,11 @@ TIMELINE_DIRECT = tuple(f"get_latency.{size}" for size in ("8B", "32KiB", "64KiB
 OVERLAP = ("sync.0B.over_blocking", *(f"{name}.{size}.over_blocking" for size in ("8B", "1KiB", "32KiB", "1MiB")
                                       for name in ("reduce", "broadcast", "fcollect", "alltoall")))
 MANY_ROUNDS = 9  # for close calls: a single figure is often a fifth off, either way
+PAIRS_WITH_UCX = 31  # for a target of 3%
 FOOTPRINT = ("start_time", "memory", "descriptors", "all_pairs_memory", "all_pairs_descriptors")
 KERNELS = ("gather", "chase", "count", "search")
-WAYS = ("plain", "forall", "calls", "by_hand")
+WAYS = ("plain", "forall", "calls", "items", "by_hand")
+LOOPS = tuple(f"{table}.{way}" for table in ("small", "large") for way in ("nonblocking", "forall"))
 UNATTENDED = ("put_after_pause", "end_of_burst", "end_of_stream", "plain_pingpong", "get_from_waiting",
               "get_from_computing", "work_alone", "work_while_serving")
 PASSES = tuple(f"{table}.{which}_pass" for table in ("filled", "untouched") for which in ("first", "later"))
@@ -87,9 +89,14 @@ class Suite:
         return replace(self, jobs=tuple(replace(job, rows=kept(job)) for job in self.jobs if kept(job)))
 
 
+def beside_ucx(job: Job) -> Job:
+    return replace(job, tcp=True, contenders=(UCX_FLOOR, *job.contenders), rounds=PAIRS_WITH_UCX, round_ms=1)
+
+
 def collective_jobs(counts: Iterable[int], tcp: bool) -> tuple[Job, ...]:
-    return tuple(Job("collectives", COLLECTIVES, pes=pes, tcp=tcp, prefix=f"{pes}pes.", round_ms=1,
-                     rounds=MANY_ROUNDS if pes <= cores() else 3, heap_mib=256 + 16 * pes) for pes in counts)
+    jobs = (Job("collectives", COLLECTIVES, pes=pes, tcp=tcp, prefix=f"{pes}pes.", round_ms=1,
+                rounds=MANY_ROUNDS if pes <= cores() else 3, heap_mib=256 + 16 * pes) for pes in counts)
+    return tuple(beside_ucx(job) if tcp and job.pes == 2 else job for job in jobs)
 
 
 def scale_jobs(counts: Iterable[int]) -> tuple[Job, ...]:
@@ -113,13 +120,13 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("oversubscribed", f"{crowd} PEs on {cores()} cores",
               (Job("yardstick", ("all.lock", "all.barrier", "all.reduce8"), pes=crowd, round_ms=20),)),
         Suite("tcp", "The yardstick, 2 PEs over TCP",
-              (Job("yardstick", HEAP + ALL, tcp=True, rounds=MANY_ROUNDS),)),
+              (beside_ucx(Job("yardstick", HEAP + ALL)),)),
         Suite("startup", "A job that only starts and finalizes",
               (Job("empty", (WALL_TIME,), prefix="2pes.", rounds=5),)),
         Suite("transfers", "Puts and gets by size, 2 PEs on one host",
               (Job("transfers", TRANSFERS, with_floor, rounds=MANY_ROUNDS, round_ms=1),)),
         Suite("transfers-tcp", "Puts and gets by size, 2 PEs over TCP",
-              (Job("transfers", TRANSFERS, tcp=True, rounds=MANY_ROUNDS, round_ms=1),)),
+              (beside_ucx(Job("transfers", TRANSFERS)),)),
         Suite("collectives", "Collectives by size and PE count, on one host",
               collective_jobs(pe_counts or (2, 4, 8), tcp=False)),
         Suite("collectives-tcp", "Collectives by size and PE count, over TCP",
@@ -131,9 +138,11 @@ def all_suites(pe_counts: list[int]) -> list[Suite]:
         Suite("programs", "Whole programs on 2 PEs: time per update, per step and per key",
               tuple(Job(program, (program,), tcp=tcp, prefix=prefix, rounds=5, round_ms=20)
                     for prefix, tcp in paths for program in ("random_access", "stencil", "bucket_sort"))),
-        Suite("irregular", "Irregular kernels on 2 PEs, each written four ways",
+        Suite("irregular", "Irregular kernels on 2 PEs, each written five ways",
               tuple(Job(kernel, tuple(f"{kernel}.{way}" for way in WAYS), (OURS,), tcp=tcp, prefix=prefix, round_ms=20)
                     for prefix, tcp in paths for kernel in KERNELS)),
+        Suite("loops", "Gets over TCP in shmemx_forall and in a loop of non-blocking gets, on 2 PEs",
+              (Job("loops", LOOPS, (OURS,), tcp=True, rounds=MANY_ROUNDS, round_ms=10),)),
         Suite("unattended", "2 PEs over TCP, while a program stays outside the library",
               (Job("unattended", UNATTENDED, (OURS,), tcp=True),)),
         Suite("overlap", "A non-blocking collective that is awaited at once, over the blocking one, on 2 PEs",

@@ -2,7 +2,7 @@
 from collections import Counter
 from itertools import groupby
 
-from .contenders import CHECKED, FLOOR, NAMES, OURS, PEERS, VARIANTS
+from .contenders import CHECKED, FLOOR, NAMES, OURS, PAIRED, PEERS, VARIANTS
 from .results import Results, Table
 from .suites import SIZES, Suite, split_size, unit_of
 from .targets import LEVEL, MET, MISSED, UNMEASURED, Verdict, lead, over_floor, ratio, verdicts
@@ -35,11 +35,13 @@ def full_grid(suite: str, table: Table, labels: dict[str, str]) -> Grid:
     ratios = {"Lead": lead} if set(names) & set(PEERS) else {}
     if FLOOR in names:
         ratios["Over floor"] = over_floor
+    paired = [name for name in PAIRED if name in names]
     variants = [name for name in (*VARIANTS, CHECKED) if name in names]
     grid = [["Row", "Unit", *(labels.get(name, name) for name in names), *ratios,
-             *(f"{name} / plain" for name in variants), "Targets"]]
+             *(f"Over {labels.get(name, name)}" for name in paired), *(f"{name} / plain" for name in variants), "Targets"]]
     for row, cells in table.items():
         figures = [cells.get(name) for name in names] + [of(cells) for of in ratios.values()]
+        figures += [cells.get(f"over {name}") for name in paired]
         figures += [ratio(cells.get(name), cells.get(OURS)) for name in variants]
         grid.append([row, unit_of(row), *map(number, figures), targets_cell(list(verdicts(suite, table, row)))])
     return grid

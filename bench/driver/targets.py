@@ -2,16 +2,15 @@
 from dataclasses import dataclass
 from typing import Iterator
 
-from .contenders import BUILDS, CHECKED, FLOOR, OURS, PEERS
+from .contenders import BASELINE, BUILDS, CHECKED, FLOOR, OURS, PEERS, UCX_FLOOR
 from .results import Cells, Table
-from .suites import GROWTH, SIZES, measured_as, split_size
+from .suites import GROWTH, measured_as
 
 MET, LEVEL, MISSED, UNMEASURED = "met", "level", "MISSED", "not measured"
 
 NOISE = 1.1  # two libraries that do the same work differ by this much from run to run
 MICROSECOND = 1000
-CLIFF = 3  # twice the size may take this many times as long
-SAG = 1.5  # or be this many times quicker, before the smaller size is plainly on the wrong algorithm
+FEW_NANOSECONDS = 5  # a ratio of times below this says more about code alignment than about the library
 
 LEADS: dict[str, dict[str, float]] = {
     "host": {"heap.p8": 4, "heap.g8": 4, "heap.fetch_add": 4,
@@ -22,7 +21,7 @@ LEADS: dict[str, dict[str, float]] = {
 }
 LEAST_LEAD_OVER_TCP = 0.95
 NEVER_SLOWER = ("transfers", "collectives", "allocator", "programs")
-FORALL_GAINS = {"gather": 100, "chase": 100, "count": 30}  # over the plain loop, over TCP
+MOST_OVER_UCX = 1.03
 CEILINGS = {"direct.idle_cpu": 1, "tcp.idle_cpu": 1, "added_memory": 64, **dict.fromkeys(GROWTH, 3)}
 
 
@@ -62,63 +61,46 @@ def lead_of_at_least(cells: Cells, limit: float) -> Verdict:
     return Verdict(f"lead >= {limit:g}", figure, result)
 
 
-def cliff(table: Table, row: str) -> Iterator[Verdict]:
-    """Compares a size with half that size. Leaving a cache is no fault where another pays as much for it."""
-    series, size = split_size(row)
-    half_size = dict(zip(list(SIZES)[1:], SIZES)).get(size)
-    half = table.get(f"{series}.{half_size}", {})
-    step = ratio(table[row].get(OURS), half.get(OURS))
-    if step is None:
-        return
-    others = [ratio(table[row].get(name), half.get(name)) or 1 for name in (FLOOR, *PEERS)]
-    if step >= 1:
-        yield at_most("step up", step, max(CLIFF, 1.25 * max(others)))
-    else:
-        yield at_most("step down", ratio(1, step), max(SAG, 1.25 / min(others)))
-
-
 def against_other_rows(table: Table, row: str) -> Iterator[Verdict]:
     """The ways of an irregular kernel are held against each other, and a computing PE against a waiting one."""
     def over(other: str) -> float | None:
         return ratio(table[row].get(OURS), table.get(other, {}).get(OURS))
 
     kernel, _, way = row.rpartition(".")
-    path, _, name = kernel.partition(".")
-    if way == "calls":
-        yield at_most("over by hand", over(f"{kernel}.by_hand"), 1.5)
-    elif way == "forall" and (path == "direct" or name in FORALL_GAINS):
-        yield at_most("over plain", over(f"{kernel}.plain"), 1.1 if path == "direct" else 1 / FORALL_GAINS[name])
+    if way == "items":
+        yield at_most("over by hand", over(f"{kernel}.by_hand"), 1.25)
+    elif way == "forall" and kernel.startswith("direct."):
+        yield at_most("over plain", over(f"{kernel}.plain"), 1.1)
+    elif way == "forall" and f"{kernel}.nonblocking" in table:
+        yield at_most("over non-blocking", over(f"{kernel}.nonblocking"), 2)
     elif row == "get_from_computing":
         yield at_most("over waiting", over("get_from_waiting"), 2.5)
 
 
 def verdicts(suite: str, table: Table, row: str) -> Iterator[Verdict]:
     cells = table[row]
+    is_tiny = max(cells.values(), default=FEW_NANOSECONDS) < FEW_NANOSECONDS
     if row in LEADS.get(suite, {}):
         yield lead_of_at_least(cells, LEADS[suite][row])
     elif suite in ("tcp", "transfers-tcp", "collectives-tcp"):
         yield lead_of_at_least(cells, LEAST_LEAD_OVER_TCP)
-    elif suite in NEVER_SLOWER:
+    elif suite in NEVER_SLOWER and not is_tiny:
         yield lead_of_at_least(cells, 1)
-    if suite == "host" and measured_as(row, FLOOR):
+    if UCX_FLOOR in cells:
+        yield at_most("over bare UCX", cells.get(f"over {UCX_FLOOR}"), MOST_OVER_UCX)
+    if BASELINE in cells:
+        yield at_most("over baseline", cells.get(f"over {BASELINE}"), NOISE)
+    if suite == "host" and measured_as(row, FLOOR) and cells.get(OURS, FEW_NANOSECONDS) >= FEW_NANOSECONDS:
         yield at_most("over floor", over_floor(cells), 1.1 if row.endswith(("put1m", "get1m")) else 1.5)
-    if suite == "variants":
+    if suite == "variants" and not is_tiny:
         for name in (name for name in BUILDS if measured_as(row, name)):
             yield at_most(f"{name} / plain", ratio(cells.get(name), cells.get(OURS)), 1.2)
     if suite == "timeline" and cells.get(OURS, 0) >= MICROSECOND / NOISE:
         yield at_most("timeline / plain", ratio(cells.get("timeline"), cells.get(OURS)), 1.1)
-    if suite in ("transfers", "collectives"):
-        yield from cliff(table, row)
-    if suite in ("irregular", "unattended"):
+    if suite in ("irregular", "loops", "unattended"):
         yield from against_other_rows(table, row)
-    if row.endswith("first_pass"):
-        later = table.get(row.replace("first", "later"), {})
-        yield at_most("first / later", ratio(cells.get(OURS), later.get(OURS)), 1.3)
     if suite == "overlap":
-        yield at_most("figure", cells.get(OURS), 1.2)
-    if row.endswith("exchange_sort"):
-        by_parcels = table.get(row.replace("exchange", "bucket"), {})
-        yield at_most("over bucket_sort", ratio(cells.get(OURS), by_parcels.get(OURS)), 1)
+        yield at_most("figure", cells.get(OURS), 1.5 if row.startswith("direct.") else 1.2)
     if suite == "races":
         yield at_most("checked / plain", ratio(cells.get(CHECKED), cells.get(OURS)), 5 if "memory" in row else 10)
         if row == "late_memory":

@@ -1,6 +1,6 @@
 // Pointer chase: every PE follows many chains of 16 links through a table that is spread over all PEs, 8 MiB on each,
 // and notes where each ends. The figures are nanoseconds per link of one PE.
-#include "four_ways.h"
+#include "ways.h"
 
 enum { CELLS = 1 << 20, CHAINS = 1 << 16, LINKS = 16 };
 
@@ -31,7 +31,7 @@ static void forall(long n) {
     shmem_barrier_all();
 }
 
-// In the other two ways a walker goes to the PE of each link, and at last back home.
+// In the other ways a walker goes to the PE of each link, and at last back home.
 typedef struct {
     Place place;
     uint64_t errand;  // from the top down: the home PE, the chain, the links that are left
@@ -43,9 +43,9 @@ static int has_arrived(Walker walker) { return (uint8_t)walker.errand == 0; }
 static int next_pe(Walker walker) { return has_arrived(walker) ? (int)(walker.errand >> 32) : walker.place.pe; }
 static Walker moved(Walker walker) { return (Walker){table[walker.place.cell], walker.errand - 1}; }
 
-static shmemx_handler_t walk;
+static shmemx_handler_t walk, for_calls, for_items;
 
-static void on_walker(const void* data, size_t bytes, int from, void* unused) {
+static inline void on_walker(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)from, (void)unused;
     const Walker* walker = data;
     if (has_arrived(*walker)) {
@@ -56,7 +56,10 @@ static void on_walker(const void* data, size_t bytes, int from, void* unused) {
     }
 }
 
-static void calls(long n) {
+ITEMS_HANDLER(on_walkers, on_walker, Walker)
+
+static void walk_with(shmemx_handler_t handler, long n) {
+    walk = handler;
     for (n = chains_for(n); n > 0; n -= CHAINS) {
         for (long chain = 0, count = smaller(n, CHAINS); chain < count; chain++) {
             const Walker walker = walker_for(chain);
@@ -65,6 +68,9 @@ static void calls(long n) {
     }
     shmemx_drain();
 }
+
+static void calls(long n) { walk_with(for_calls, n); }
+static void items(long n) { walk_with(for_items, n); }
 
 static Exchange walkers;
 
@@ -111,9 +117,10 @@ int main(int argc, char** argv) {
     table = symmetric_array(CELLS, sizeof *table);
     ends = private_array(CHAINS, sizeof *ends);
     for (uint32_t cell = 0; cell < CELLS; cell++) table[cell] = link_at((Place){cell, me});
-    walk = shmemx_register(on_walker, NULL);
+    for_calls = shmemx_register(on_walker, NULL);
+    for_items = shmemx_register_items(sizeof(Walker), on_walkers, NULL);
     walkers = make_exchange((size_t)npes * ITEMS_PER_ROUND * sizeof(Walker));
-    measure_four_ways("chase", NULL, (Ways){plain, forall, calls, by_hand}, verify);
+    measure_ways("chase", NULL, (Ways){plain, forall, calls, items, by_hand}, verify);
     shmem_finalize();
     return 0;
 }

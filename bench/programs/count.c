@@ -1,6 +1,6 @@
 // Hash-table count: every PE counts random keys in an open-addressed table that is spread over all PEs, 8 MiB on each
 // and at most half full. The figures are nanoseconds per key of one PE.
-#include "four_ways.h"
+#include "ways.h"
 
 enum { SLOTS = 1 << 19 };
 
@@ -50,20 +50,25 @@ static inline void count_locally(uint64_t key) {
     slot->count++;
 }
 
-static shmemx_handler_t count_key;
+static shmemx_handler_t for_calls, for_items;
 
-static void on_key(const void* data, size_t bytes, int from, void* unused) {
+static inline void on_key(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)from, (void)unused;
     count_locally(*(const uint64_t*)data);
 }
 
-static void calls(long n) {
+ITEMS_HANDLER(on_keys, on_key, uint64_t)
+
+static void count_with(shmemx_handler_t count_key, long n) {
     for (long i = 0; i < n; i++) {
         const uint64_t key = key_of(me, i);
         shmemx_call(count_key, &key, sizeof key, home_of(key).pe);
     }
     shmemx_drain();
 }
+
+static void calls(long n) { count_with(for_calls, n); }
+static void items(long n) { count_with(for_items, n); }
 
 static Exchange keys;
 
@@ -97,9 +102,10 @@ int main(int argc, char** argv) {
     (void)argc;
     start_benchmark(argv);
     table = symmetric_array(SLOTS, sizeof *table);
-    count_key = shmemx_register(on_key, NULL);
+    for_calls = shmemx_register(on_key, NULL);
+    for_items = shmemx_register_items(sizeof(uint64_t), on_keys, NULL);
     keys = make_exchange(ITEMS_PER_ROUND * sizeof(uint64_t));
-    measure_four_ways("count", clear, (Ways){plain, forall, calls, by_hand}, verify);
+    measure_ways("count", clear, (Ways){plain, forall, calls, items, by_hand}, verify);
     shmem_finalize();
     return 0;
 }

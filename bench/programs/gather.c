@@ -1,6 +1,6 @@
 // Index gather: every PE reads random cells of a table that is spread over all PEs, 8 MiB on each, into an array.
 // The figures are nanoseconds per element of one PE.
-#include "four_ways.h"
+#include "ways.h"
 
 enum { CELLS = 1 << 20, ELEMENTS = 1 << 20 };
 
@@ -33,27 +33,35 @@ typedef struct {
     long element, value;
 } Answer;
 
-static shmemx_handler_t ask, answer;
+// The pair that is in use, and the two pairs to choose from.
+static shmemx_handler_t ask, answer, for_calls[2], for_items[2];
 
-static void on_question(const void* data, size_t bytes, int from, void* unused) {
+static inline void on_question(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)unused;
     const Question* question = data;
     shmemx_call(answer, &(Answer){question->element, table[question->cell]}, sizeof(Answer), from);
 }
 
-static void on_answer(const void* data, size_t bytes, int from, void* unused) {
+static inline void on_answer(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)from, (void)unused;
     const Answer* given = data;
     gathered[given->element] = given->value;
 }
 
-static void calls(long n) {
+ITEMS_HANDLER(on_questions, on_question, Question)
+ITEMS_HANDLER(on_answers, on_answer, Answer)
+
+static void ask_with(const shmemx_handler_t handlers[2], long n) {
+    ask = handlers[0], answer = handlers[1];
     for (; n > 0; n -= ELEMENTS) {
         for (long i = 0, count = smaller(n, ELEMENTS); i < count; i++)
             shmemx_call(ask, &(Question){i, wanted_places[i].cell}, sizeof(Question), wanted_places[i].pe);
     }
     shmemx_drain();
 }
+
+static void calls(long n) { ask_with(for_calls, n); }
+static void items(long n) { ask_with(for_items, n); }
 
 static Exchange questions, answers;
 static const long** next_answer;
@@ -97,12 +105,14 @@ int main(int argc, char** argv) {
     wanted_places = private_array(ELEMENTS, sizeof *wanted_places);
     for (uint32_t cell = 0; cell < CELLS; cell++) table[cell] = value_at((Place){cell, me});
     for (long i = 0; i < ELEMENTS; i++) wanted_places[i] = place_of(scramble(random_seed(me) + i), CELLS);
-    ask = shmemx_register(on_question, NULL);
-    answer = shmemx_register(on_answer, NULL);
+    for_calls[0] = shmemx_register(on_question, NULL);
+    for_calls[1] = shmemx_register(on_answer, NULL);
+    for_items[0] = shmemx_register_items(sizeof(Question), on_questions, NULL);
+    for_items[1] = shmemx_register_items(sizeof(Answer), on_answers, NULL);
     questions = make_exchange(ITEMS_PER_ROUND * sizeof(uint32_t));
     answers = make_exchange(ITEMS_PER_ROUND * sizeof(long));
     next_answer = private_array(npes, sizeof *next_answer);
-    measure_four_ways("gather", NULL, (Ways){plain, forall, calls, by_hand}, verify);
+    measure_ways("gather", NULL, (Ways){plain, forall, calls, items, by_hand}, verify);
     shmem_finalize();
     return 0;
 }

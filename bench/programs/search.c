@@ -1,6 +1,6 @@
 // Breadth-first search, level by level, of a random graph with 8 edges from each vertex. A slow way gets a small graph,
 // and a fast one up to 2^18 vertices on each PE. The figures are nanoseconds per edge of one PE.
-#include "four_ways.h"
+#include "ways.h"
 
 enum { MOST_VERTICES = 1 << 18, DEGREE = 8 };
 
@@ -60,12 +60,14 @@ static void expand_in_forall(long edges, long most_edges) {
     shmem_barrier_all();
 }
 
-static shmemx_handler_t visit;
+static shmemx_handler_t visit, for_calls, for_items;
 
-static void on_visit(const void* data, size_t bytes, int from, void* unused) {
+static inline void on_visit(const void* data, size_t bytes, int from, void* unused) {
     (void)bytes, (void)from, (void)unused;
     visit_locally(*(const uint32_t*)data);
 }
+
+ITEMS_HANDLER(on_visits, on_visit, uint32_t)
 
 static void expand_by_calls(long edges, long most_edges) {
     (void)most_edges;
@@ -95,7 +97,8 @@ static void expand_by_hand(long edges, long most_edges) {
 
 static void plain(long n) { search(n, expand_plainly); }
 static void forall(long n) { search(n, expand_in_forall); }
-static void calls(long n) { search(n, expand_by_calls); }
+static void calls(long n) { visit = for_calls, search(n, expand_by_calls); }
+static void items(long n) { visit = for_items, search(n, expand_by_calls); }
 static void by_hand(long n) { search(n, expand_by_hand); }
 
 // Each PE searches the whole graph alone.
@@ -123,9 +126,10 @@ int main(int argc, char** argv) {
     start_benchmark(argv);
     levels = symmetric_array(MOST_VERTICES, sizeof *levels);
     queue = symmetric_array(MOST_VERTICES, sizeof *queue);
-    visit = shmemx_register(on_visit, NULL);
+    for_calls = shmemx_register(on_visit, NULL);
+    for_items = shmemx_register_items(sizeof(uint32_t), on_visits, NULL);
     visits = make_exchange(ITEMS_PER_ROUND * sizeof(uint32_t));
-    measure_four_ways("search", NULL, (Ways){plain, forall, calls, by_hand}, verify);
+    measure_ways("search", NULL, (Ways){plain, forall, calls, items, by_hand}, verify);
     shmem_finalize();
     return 0;
 }

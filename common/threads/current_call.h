@@ -18,7 +18,7 @@ struct ThreadState {
     Site call;
     Site alias;  // the Fortran routine that is calling a C one, whose name messages use instead
     uint64_t waited_ns = 0;
-    spml::Task* task = nullptr;  // set while the thread runs on a stack whose waits are suspended
+    spml::Task* task = nullptr;  // set while a wait may switch to another stack
     // What the library has called back into, if anything. No collective may be called there.
     const char* callback = nullptr;
     bool closes_gate = false;  // this thread tears the library down, or belongs to it: it is never parked (gate.h)

@@ -14,6 +14,7 @@ template <class Word, spml::AtomicOp op, spml::Blocking blocking>
 [[gnu::always_inline]] inline void checked_atomic(const void* dest, Word operand, Word expected, void* fetched, int pe,
                                                   shmem_ctx_t ctx, Site site) {
     const TargetedCall call(site, ctx, pe, sizeof(Word), dest);
+    if (blocking == spml::Blocking::yes) spml::switch_if_forced();
     if constexpr (op == spml::AtomicOp::load) {
         if (is_constant(dest, sizeof(Word))) return store_bytes(fetched, load_bytes<Word>(dest));
     }
@@ -26,17 +27,6 @@ template <class Word, spml::AtomicOp op>
     checked_atomic<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site);
 }
 
-template <class Word, spml::AtomicOp op>
-[[gnu::noinline]] void batched_update(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site) {
-    const auto record = [&](spml::Address word) {
-        return spml::AtomicRecord{word, {op, sizeof(Word), operand}, nullptr};
-    };
-    if (address_of(dest) % sizeof(Word) == 0 &&
-        join_batch<&spml::Routes::atomic_pes>(ctx, pe, dest, sizeof(Word), site, record))
-        return;
-    slow_update<Word, op>(dest, operand, pe, ctx, site);
-}
-
 // An operation whose result nobody wants.
 template <spml::AtomicOp op, class T, class Ctx>
 [[gnu::always_inline]] inline void update(Ctx ctx, T* dest, std::type_identity_t<T> value, int pe, Here site) {
@@ -45,7 +35,7 @@ template <spml::AtomicOp op, class T, class Ctx>
         spml::execute<Word>(remote, op, std::bit_cast<Word>(value), 0);
         return;
     }
-    batched_update<Word, op>(dest, std::bit_cast<Word>(value), pe, ctx.handle(), site);
+    slow_update<Word, op>(dest, std::bit_cast<Word>(value), pe, ctx.handle(), site);
 }
 
 }  // namespace quietus

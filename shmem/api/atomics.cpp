@@ -10,12 +10,7 @@ namespace {
 template <class Word, AtomicOp op>
 [[gnu::noinline]] Word slow_fetch(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site, Word expected) {
     std::array<Word, 2> old{};  // GCC cannot always tell that only one word is written
-    const auto record = [&](spml::Address word) {
-        return spml::AtomicRecord{word, {op, sizeof(Word), operand, expected}, old.data()};
-    };
-    if (address_of(dest) % sizeof(Word) != 0 ||
-        !fetch_in_batch<&spml::Routes::atomic_pes>(ctx, pe, dest, sizeof(Word), site, record))
-        checked_atomic<Word, op, Blocking::yes>(dest, operand, expected, old.data(), pe, ctx, site);
+    checked_atomic<Word, op, Blocking::yes>(dest, operand, expected, old.data(), pe, ctx, site);
     return old[0];
 }
 

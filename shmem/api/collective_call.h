@@ -50,7 +50,7 @@ constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_m
 inline int start(Nonblocking where, const CollectiveArguments& arguments) {
     if (where.request == nullptr) fail_on_null_request();
     Team& team = team_of(where.team);
-    *where.request = runtime().nonblocking.start(team.group, team.lanes, arguments);
+    *where.request = runtime().nonblocking.start(team.group, team.queues, arguments);
     return 0;
 }
 

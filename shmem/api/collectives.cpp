@@ -13,8 +13,8 @@ template <Collective kind, class Where>
     const Call call(site, Call::synchronizes);
     if (!call) return;
     Group& group = group_of(where);
-    if (kind == Collective::barrier) runtime().default_stream.complete();
-    spml::send_open_batches();
+    if (kind == Collective::barrier) runtime().default_stream.complete(spml::Switch::never);
+    spml::flush_sources();
     group.meet(signature_of<Where>(kind));
 }
 
@@ -151,7 +151,7 @@ ROUTINE(int, shmemx_sync_nb, shmem_team_t team, shmemx_req_h* request) {
     const Call call(HERE, Call::synchronizes);
     require_other_pes(call);
     check_collective_is_allowed();
-    spml::send_open_batches();
+    spml::flush_sources();
     return start(THE_REQUEST, {signature_of<Nonblocking>(Collective::sync)});
 }
 

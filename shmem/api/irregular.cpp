@@ -42,10 +42,25 @@ spml::RemoteCalls& remote_calls() {
     spml::RemoteCalls* calls = runtime().remote_calls;
     if (calls == nullptr || handler < 1 || handler > calls->handlers())
         fail("the handler %d is unknown; pass what shmemx_register has returned since the last init", handler);
+    if (const size_t item = calls->item_bytes(handler); item != 0 && bytes != item)
+        fail("the handler %d takes items of %zu bytes, not %zu; send one item with each call", handler, item, bytes);
     if (bytes > spml::largest_call)
         fail("a call carries at most %zu bytes, not %zu; send the data with a put", spml::largest_call, bytes);
     check_local_buffer(data, bytes);
     calls->call(handler, data, bytes, call.pe());
+}
+
+shmemx_handler_t register_handler(const spml::RemoteCalls::Handler& handler, bool takes_items, Site site) {
+    const Call call(site, Call::synchronizes);
+    require_other_pes(call);
+    Group& world = group_of(SHMEM_TEAM_WORLD);
+    if (handler.function == nullptr) fail("the handler is NULL; pass a function");
+    if (takes_items && (handler.item_bytes == 0 || handler.item_bytes > spml::largest_call))
+        fail("an item has from 1 to %zu bytes, not %zu", spml::largest_call, handler.item_bytes);
+    const int number = remote_calls().add_handler(handler);
+    world.meet(
+        {.kind = takes_items ? Collective::register_items : Collective::register_handler, .bytes = handler.item_bytes});
+    return number;
 }
 
 }  // namespace
@@ -68,13 +83,12 @@ size_t* quietus_forall_begin(size_t n, void (*body)(size_t, void*), void* arg) {
 void quietus_forall_end() { spml::Iterations::running()->finish(); }
 
 ROUTINE(shmemx_handler_t, shmemx_register, void (*fn)(const void*, size_t, int, void*), void* arg) {
-    const Call call(HERE, Call::synchronizes);
-    require_other_pes(call);
-    Group& world = group_of(SHMEM_TEAM_WORLD);
-    if (fn == nullptr) fail("the handler is NULL; pass a function");
-    const int handler = remote_calls().add_handler(fn, arg);
-    world.meet({Collective::register_handler});
-    return handler;
+    return register_handler({fn, arg, 0}, false, HERE);
+}
+
+ROUTINE(shmemx_handler_t, shmemx_register_items, size_t item_bytes, void (*fn)(const void*, size_t, int, void*),
+        void* arg) {
+    return register_handler({fn, arg, item_bytes}, true, HERE);
 }
 
 ROUTINE(void, shmemx_call, shmemx_handler_t handler, const void* data, size_t bytes, int pe) {
@@ -95,11 +109,9 @@ ROUTINE(void, shmemx_drain, void) {
     const Call call(HERE, Call::synchronizes);
     if (!call) return;
     Group& world = group_of(SHMEM_TEAM_WORLD);
-    remote_calls().drain([&](int64_t own) {
-        runtime().default_stream.complete();
-        static constexpr Reduction one_sum{fold_for<int64_t, ReduceOp::sum>(), 1, sizeof own};
-        int64_t sum = 0;
-        collectives::reduce(world, {Collective::drain}, &sum, &own, one_sum);
-        return sum;
+    remote_calls().drain([&](const spml::CallCounts& own, spml::CallCounts& total) -> spml::Background::Operation& {
+        runtime().default_stream.complete(spml::Switch::never);
+        const Reduction sum{fold_for<uint64_t, ReduceOp::sum>(), sizeof own / sizeof(uint64_t), sizeof own};
+        return runtime().nonblocking.start_for_drain(world, {{Collective::drain}, &total, &own, sum});
     });
 }

@@ -25,6 +25,7 @@ template <size_t size>
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return;
     check_local_buffer(dest, bytes, BufferUse::destination);
+    if (blocking == Blocking::yes) spml::switch_if_forced();
     if (is_constant(source, bytes)) return spml::copy(dest, source, bytes);
     call.stream().get(call.pe(), dest, symmetric_address(source, bytes), bytes, blocking);
 }
@@ -51,48 +52,13 @@ template <class T>
     return value;
 }
 
-template <size_t size>
-bool fits_a_record(const void* buffer, size_t count) {
-    return buffer != nullptr && count != 0 && count <= spml::largest_record_data / size;
-}
-
-template <class T>
-[[gnu::noinline]] void batched_put_value(T* dest, T value, int pe, shmem_ctx_t ctx, Site site) {
-    const auto record = [&](spml::Address address) { return spml::PutRecord{address, &value, sizeof(T)}; };
-    if (!join_batch(ctx, pe, dest, sizeof(T), site, record)) slow_put_value(dest, value, pe, ctx, site);
-}
-
-template <class T>
-[[gnu::noinline]] T batched_get_value(const T* source, int pe, shmem_ctx_t ctx, Site site) {
-    T value{};
-    const auto record = [&](spml::Address address) { return spml::GetRecord{&value, address, sizeof(T)}; };
-    return fetch_in_batch(ctx, pe, source, sizeof(T), site, record) ? value : slow_get_value(source, pe, ctx, site);
-}
-
-template <size_t size, Blocking blocking>
-[[gnu::noinline]] void batched_put(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
-    const auto record = [&](spml::Address address) { return spml::PutRecord{address, source, count * size}; };
-    if (fits_a_record<size>(source, count) && join_batch(ctx, pe, dest, count * size, site, record)) return;
-    slow_put<size, blocking>(dest, source, count, pe, ctx, site);
-}
-
-template <size_t size, Blocking blocking>
-[[gnu::noinline]] void batched_get(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
-    const auto record = [&](spml::Address address) { return spml::GetRecord{dest, address, count * size}; };
-    if (fits_a_record<size>(dest, count) &&
-        (blocking == Blocking::no ? join_batch(ctx, pe, source, count * size, site, record)
-                                  : fetch_in_batch(ctx, pe, source, count * size, site, record)))
-        return;
-    slow_get<size, blocking>(dest, source, count, pe, ctx, site);
-}
-
 template <size_t size, Blocking blocking, class Ctx>
 [[gnu::always_inline]] inline void put(Ctx ctx, void* dest, const void* source, size_t count, int pe, Here site) {
     char* remote = nullptr;
     if (reach<size>(ctx, pe, dest, count, remote) && source != nullptr) [[likely]] {
         return spml::copy(remote, source, count * size);
     }
-    batched_put<size, blocking>(dest, source, count, pe, ctx.handle(), site);
+    slow_put<size, blocking>(dest, source, count, pe, ctx.handle(), site);
 }
 
 template <size_t size, Blocking blocking, class Ctx>
@@ -102,7 +68,7 @@ template <size_t size, Blocking blocking, class Ctx>
         spml::copy(dest, remote, count * size);
         return acquire_fence();
     }
-    batched_get<size, blocking>(dest, source, count, pe, ctx.handle(), site);
+    slow_get<size, blocking>(dest, source, count, pe, ctx.handle(), site);
 }
 
 template <class T, class Ctx>
@@ -110,7 +76,7 @@ template <class T, class Ctx>
     if (char* remote = nullptr; reach<sizeof(T)>(ctx, pe, dest, 1, remote)) [[likely]] {
         return store_bytes(remote, value);
     }
-    batched_put_value(dest, value, pe, ctx.handle(), site);
+    slow_put_value(dest, value, pe, ctx.handle(), site);
 }
 
 template <class T, class Ctx>
@@ -120,7 +86,7 @@ template <class T, class Ctx>
         acquire_fence();
         return value;
     }
-    return batched_get_value(source, pe, ctx.handle(), site);
+    return slow_get_value(source, pe, ctx.handle(), site);
 }
 
 // In elements, as the user gives it.
@@ -157,6 +123,7 @@ struct Blocks {
     const spml::Strided shape = blocks.checked();
     const size_t source_extent = spml::extent(shape.block, shape.count, shape.source_stride);
     check_local_blocks(dest, shape.block, shape.count, shape.dest_stride, BufferUse::destination);
+    spml::switch_if_forced();
     if (is_constant(source, source_extent)) return spml::copy_strided(dest, source, shape);
     call.stream().get_strided(call.pe(), dest, symmetric_address(source, source_extent), shape);
 }

@@ -62,39 +62,6 @@ template <size_t element_size, class Ctx>
     return (__builtin_constant_p(count) && count == 1) || __builtin_expect(count <= room / element_size, true);
 }
 
-// The shortest way into a batch, for valid calls that are neither checked nor recorded. `record_for` is given the
-// symmetric address of the `bytes` at `local`. False sends the call to the slow path.
-template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
-[[gnu::always_inline]] inline bool join_batch(shmem_ctx_t ctx, int pe, const void* local, size_t bytes, Site site,
-                                              const RecordFor& record_for) {
-    const Contexts::Slot& slot = Contexts::slot_of(ctx);
-    if (!Contexts::is_valid(ctx) || static_cast<unsigned>(pe) >= slot.routes.*pes) return false;
-    const std::optional<spml::Address> address = runtime().fabric.memory().own().find(local, bytes);
-    if (!address || (runtime().has_several_programs && address->segment() != spml::heap_segment)) return false;
-    // An exit from a signal handler must know that this thread may hold a lock.
-    const char* outer = std::exchange(this_thread.call.name, site.name);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    const bool joined = slot.object->stream.try_append(slot.object->members.pe(pe), record_for(*address));
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    this_thread.call.name = outer;
-    return joined;
-}
-
-// The same for a blocking fetch, in an iteration of shmemx_forall. It returns when the answer is in.
-template <unsigned spml::Routes::*pes = &spml::Routes::pes, class RecordFor>
-[[gnu::always_inline]] inline bool fetch_in_batch(shmem_ctx_t ctx, int pe, const void* local, size_t bytes, Site site,
-                                                  const RecordFor& record_for) {
-    spml::Request* answer = nullptr;
-    const auto awaited = [&](spml::Address address) {
-        return spml::AwaitedRecord<decltype(record_for(address))>{record_for(address), answer};
-    };
-    if (this_thread.task == nullptr || !join_batch<pes>(ctx, pe, local, bytes, site, awaited)) return false;
-    this_thread.call = site;
-    answer->await();
-    this_thread.call.name = nullptr;
-    return true;
-}
-
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
     void* found = nullptr;

@@ -68,7 +68,7 @@ ROUTINE(void, shmem_finalize, void) {
     Runtime& job = runtime();
     job.nonblocking.complete_all();
     if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
-    job.default_stream.complete();
+    job.default_stream.complete(spml::Switch::never);
     job.world.meet({Collective::barrier});
 }
 

@@ -29,7 +29,7 @@ struct Signal {
     if (bytes == 0) return call.stream().atomic(call.pe(), word, update, nullptr, Blocking::no);
     const spml::Address address = symmetric_address(dest, bytes);
     check_local_buffer(source, bytes, BufferUse::source);
-    call.stream().put_signal(call.pe(), {address, source, bytes}, {word, update, nullptr}, blocking);
+    call.stream().put_signal(call.pe(), address, source, bytes, word, update, blocking);
 }
 
 template <size_t size, class Ctx>
@@ -70,6 +70,6 @@ ROUTINE_WITH_CONTEXT(void, signal_set, (uint64_t * sig_addr, uint64_t signal, in
 ROUTINE(uint64_t, shmem_signal_fetch, const uint64_t* sig_addr) {
     const Call call(HERE, Call::operation, -1, 0, sig_addr);
     atomic_address(sig_addr, sizeof *sig_addr, sizeof *sig_addr);
-    spml::poll_network();
+    spml::make_progress();
     return __atomic_load_n(sig_addr, __ATOMIC_ACQUIRE);
 }

@@ -1,10 +1,13 @@
 // Point-to-point synchronization routines.
+#include <vector>
+
 #include "common/ending/failure.h"
 #include "common/output/message.h"
 #include "shmem/api/routine.h"
 #include "shmem/watch/variable_names.h"
 
 using namespace quietus;
+using spml::Switch;
 
 namespace {
 
@@ -47,7 +50,7 @@ public:
             fail("%d is not a valid comparison; pass one of the SHMEM_CMP_ constants", cmp);
         if (count != 0) atomic_address(variables, size_of_array(count, sizeof(T)), sizeof(T));
         if (count != 0 && wanted == nullptr) fail_on_null_buffer(count * sizeof(T));
-        spml::send_open_batches();
+        spml::flush_sources();
     }
 
     // Returns the value that satisfied the comparison.
@@ -57,42 +60,63 @@ public:
         const int cmp = cmp_;
         const T* variable = variables_ + i;
         const auto done = [&] { return compare(value = __atomic_load_n(variable, __ATOMIC_ACQUIRE), cmp, wanted); };
-        if (!done()) spml::spin_then_wait(done, [&](spml::Stall& stall) { explain(stall, i, false); });
+        if (!done()) spml::spin_then_wait(Switch::allowed, done, [&](spml::Stall& stall) { explain(stall, i, false); });
         return value;
     }
-    void wait_all() const {
+    void wait_all() {
+        const Copies copies = prepare_to_switch();
         for (size_t i = next_included(0); i < count_; i = next_included(i + 1)) wait_for(i);
     }
-    size_t wait_any() const {
+    size_t wait_any() {
+        const Copies copies = prepare_to_switch();
         const size_t start = next_start(count_);
         size_t found = SIZE_MAX;
         wait_for_one([&] { return (found = find_any(start)) != SIZE_MAX; });
         return found;
     }
-    size_t wait_some(size_t* indices) const {
+    size_t wait_some(size_t* indices) {
+        const Copies copies = prepare_to_switch();
+        // Other iterations may be using the same array meanwhile.
+        std::vector<size_t> own(this_thread.task != nullptr && indices != nullptr ? count_ : 0);
         size_t found = 0;
-        wait_for_one([&] { return (found = find_some(indices)) != 0; });
+        wait_for_one([&] { return (found = find_some(own.empty() ? indices : own.data())) != 0; });
+        if (!own.empty()) std::copy_n(own.begin(), found, indices);
         return found;
     }
 
     int test_all() const {
         for (size_t i = next_included(0); i < count_; i = next_included(i + 1)) {
-            if (!is_satisfied(i)) return spml::poll_once(), 0;
+            if (!is_satisfied(i)) return spml::yield(Switch::allowed), 0;
         }
         return 1;
     }
     size_t test_any() const {
         const size_t found = find_any(next_start(count_));
-        if (found == SIZE_MAX) spml::poll_once();
+        if (found == SIZE_MAX) spml::yield(Switch::allowed);
         return found;
     }
     size_t test_some(size_t* indices) const {
         const size_t found = find_some(indices);
-        if (found == 0) spml::poll_once();
+        if (found == 0) spml::yield(Switch::allowed);
         return found;
     }
 
 private:
+    struct Copies {
+        std::vector<int> excluded;
+        std::vector<T> wanted;
+    };
+    // Other iterations may change the arrays that the call was given, so it goes on with copies.
+    Copies prepare_to_switch() {
+        Copies copies;
+        if (this_thread.task == nullptr) return copies;
+        if (excluded_ != nullptr)
+            copies.excluded.assign(excluded_, excluded_ + count_), excluded_ = copies.excluded.data();
+        if (wanted_step_ != 0) copies.wanted.assign(wanted_, wanted_ + count_), wanted_ = copies.wanted.data();
+        spml::switch_if_forced();
+        return copies;
+    }
+
     bool is_included(size_t i) const { return excluded_ == nullptr || excluded_[i] == 0; }
     size_t next_included(size_t i) const {
         while (i < count_ && !is_included(i)) i++;
@@ -117,7 +141,7 @@ private:
     }
     void wait_for_one(FunctionRef<bool()> done) const {
         const size_t first = next_included(0);
-        if (first < count_) spml::wait(done, [&](spml::Stall& stall) { explain(stall, first, true); });
+        if (first < count_) spml::wait(Switch::allowed, done, [&](spml::Stall& stall) { explain(stall, first, true); });
     }
 
     [[gnu::cold]] void explain(spml::Stall& stall, size_t i, bool or_another) const {
@@ -141,7 +165,9 @@ private:
 
 template <class T>
 T wait_until(const T* variable, int cmp, T wanted, Site site) {
-    return Watched<T>(site, variable, 1, nullptr, cmp, &wanted, 0).wait_for(0);
+    const Watched<T> watched(site, variable, 1, nullptr, cmp, &wanted, 0);
+    spml::switch_if_forced();
+    return watched.wait_for(0);
 }
 
 template <class T>

@@ -68,7 +68,8 @@ int create_context(shmem_team_t handle, long options, shmem_ctx_t* ctx) {
 }
 
 void destroy_context(shmem_ctx_t handle) {
-    Contexts::find(handle)->stream.quiet();
+    Contexts::find(handle)->stream.complete(spml::Switch::never);
+    full_fence();
     team_of(runtime().contexts.remove(handle)->team).remove_context(handle);
 }
 
@@ -138,7 +139,7 @@ ROUTINE(void, shmem_team_destroy, shmem_team_t team) {
     if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED)
         fail("a predefined team cannot be destroyed; destroy only teams that a split made");
     check_collective_is_allowed();
-    team_of(team).lanes.drain(runtime().nonblocking.background());
+    team_of(team).queues.await_all(runtime().fabric.background());
     for (shmem_ctx_t context : team_of(team).contexts()) destroy_context(context);
     runtime().teams.remove(team);
 }

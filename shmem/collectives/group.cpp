@@ -76,22 +76,29 @@ void Group::meet_in_tree(const Signature& signature, bool across_hosts, const Re
 }
 
 void Group::await_patiently(int index) {
-    const Slot& theirs = slot(index, epoch_);
-    await_pe(pe_of_slot(index), [&] { return theirs.epoch.load(std::memory_order_acquire) == epoch_; });
+    await_pe(pe_of_slot(index), [&] { return has_arrived(index); });
 }
 
 void Group::await_pe(int pe, FunctionRef<bool()> arrived) {
-    spml::wait(arrived, [&](spml::Stall& stall) {
-        if (absences_ != nullptr && absences_->has_left(pe) && !arrived()) {
-            fail("PE %d has finalized or exited without entering this collective; all its members must call it", pe);
-        }
-        stall.what = describe_missing(pe);
-        stall.peer = pe;
-        stall.needs_program = true;
-        WaitSubject subject{WaitSubject::Kind::meeting, id_};
-        if (members_.among.empty()) subject.members = {members_.start, members_.stride, members_.size};
-        stall.subject = subject;
-    });
+    spml::wait(spml::Switch::allowed, arrived, [&](spml::Stall& stall) { explain_wait(pe, arrived, stall); });
+}
+
+void Group::explain_arrivals(spml::Stall& stall) {
+    for (int index = 0; index < local_size_; index++) {
+        const auto arrived = [&] { return has_arrived(index); };
+        if (!arrived()) explain_wait(locals_[index].pe, arrived, stall);
+    }
+}
+
+void Group::explain_wait(int pe, FunctionRef<bool()> arrived, spml::Stall& stall) {
+    if (absences_ != nullptr && absences_->has_left(pe) && !arrived())
+        fail("PE %d has finalized or exited without entering this collective; all its members must call it", pe);
+    stall.what = describe_missing(pe);
+    stall.peer = pe;
+    stall.needs_program = true;
+    WaitSubject subject{WaitSubject::Kind::meeting, id_};
+    if (members_.among.empty()) subject.members = {members_.start, members_.stride, members_.size};
+    stall.subject = subject;
 }
 
 // Only in a flat meeting can one PE see who is missing.

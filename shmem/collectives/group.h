@@ -113,6 +113,27 @@ public:
             return fold_in_tree(signature, reduction, result);
         }
         meet_flat(signature);
+        fold_posted(reduction, result, own);
+    }
+
+    // A few members on one host, who all read each other's slots. They can also meet in two halves.
+    bool is_flat() const { return is_flat_; }
+    [[gnu::always_inline]] void arrive(const Signature& signature) {
+        epoch_++;
+        post(own_index_, signature);
+    }
+    [[gnu::always_inline]] void await_all(const Signature& signature) {
+        for (int other = 0; other < local_size_ - 1; other++) await(other + (other >= own_index_ ? 1 : 0), signature);
+    }
+    bool all_have_arrived() const {
+        for (int other = 0; other < local_size_ - 1; other++) {
+            if (!has_arrived(other + (other >= own_index_ ? 1 : 0))) return false;
+        }
+        return true;
+    }
+    void explain_arrivals(spml::Stall& stall);
+    // For two members or more.
+    [[gnu::always_inline]] void fold_posted(const Reduction& reduction, void* result, const void* own) const {
         reduction.fold(result, own_index_ == 0 ? own : posted(0), own_index_ == 1 ? own : posted(1), reduction.count);
         for (int index = 2; index < local_size_; index++)
             reduction.fold(result, result, posted(index), reduction.count);
@@ -144,13 +165,6 @@ private:
             compare(signature, theirs.signature, pe_of_slot(index));
         }
     }
-    [[gnu::always_inline]] void arrive(const Signature& signature) {
-        epoch_++;
-        post(own_index_, signature);
-    }
-    [[gnu::always_inline]] void await_all(const Signature& signature) {
-        for (int other = 0; other < local_size_ - 1; other++) await(other + (other >= own_index_ ? 1 : 0), signature);
-    }
     [[gnu::always_inline]] void meet_flat(const Signature& signature) {
         arrive(signature);
         await_all(signature);
@@ -162,7 +176,9 @@ private:
 
     // The slot after the members' is the root's, for the release.
     int pe_of_slot(int index) const { return locals_[index == local_size_ ? 0 : index].pe; }
+    bool has_arrived(int index) const { return slot(index, epoch_).epoch.load(std::memory_order_acquire) == epoch_; }
     void await_patiently(int index);
+    void explain_wait(int pe, FunctionRef<bool()> arrived, spml::Stall& stall);
     void await_pe(int pe, FunctionRef<bool()> arrived);
     std::string describe_missing(int awaited) const;
     void compare(const Signature& own, const Signature& theirs, int their_pe) const;

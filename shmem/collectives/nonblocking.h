@@ -11,21 +11,22 @@
 
 namespace quietus {
 
-// The non-blocking collectives of a team. They meet in groups of their own, so that the blocking ones need not wait for
-// them. They take the lanes in turn, which is alike on every member, and each lane runs one at a time.
-class Lanes {
-public:
-    struct Lane {
-        Lane(Group& team, uint64_t id, spml::Background& background) : group(team, id), queue(background) {}
-        Group group;
-        spml::Background::Queue queue;
-    };
+// Non-blocking collectives meet in groups of their own, so that the blocking ones need not wait for them.
+struct CollectiveQueue {
+    CollectiveQueue(Group& team, uint64_t number);
 
-    Lane& next(Group& team, spml::Background& background);
-    void drain(spml::Background& background);
+    Group group;
+    spml::Background::Queue operations;
+};
+
+// A team's collectives take its queues in turn, which is alike on every member.
+class CollectiveQueues {
+public:
+    CollectiveQueue& next(Group& team);
+    void await_all(spml::Background& background);
 
 private:
-    std::vector<std::unique_ptr<Lane>> lanes_;  // made on first use
+    std::vector<std::unique_ptr<CollectiveQueue>> queues_;  // made on first use
     size_t turn_ = 0;
 };
 
@@ -40,10 +41,11 @@ struct CollectiveArguments {
 
 class NonblockingCollectives {
 public:
-    explicit NonblockingCollectives(EventLoop& loop) : background_(loop) {}
-    spml::Background& background() { return background_; }
+    explicit NonblockingCollectives(spml::Background& background) : background_(background) {}
 
-    shmemx_req_h start(Group& team, Lanes& lanes, const CollectiveArguments& arguments);
+    shmemx_req_h start(Group& team, CollectiveQueues& queues, const CollectiveArguments& arguments);
+    // A drain's sums have a queue to themselves, and no handle. There is one at a time.
+    spml::Background::Operation& start_for_drain(Group& world, const CollectiveArguments& arguments);
     // Once the collective is complete, these free its handle. They end the job if that is not valid.
     bool test(shmemx_req_h handle);
     void await(shmemx_req_h handle);
@@ -55,18 +57,27 @@ public:
 
 private:
     struct Pending final : spml::Background::Operation {
+        const spml::Condition* begin() override;
         void run() override;
+        void finish_meeting() const;
+        // The condition of a collective that is one meeting.
+        bool operator()() const { return group->all_have_arrived(); }
+        void operator()(spml::Stall& stall) const { group->explain_arrivals(stall); }
 
         uintptr_t handle = 0;  // an index and a generation; zero while it is free
         uint32_t index = 0;
-        Lanes::Lane* lane = nullptr;
+        Group* group = nullptr;
         CollectiveArguments arguments{};
+        bool is_one_meeting = false;
+        const spml::Condition all_have_arrived{*this, *this};
     };
 
     Pending& find(shmemx_req_h handle);
     void release(Pending& pending);
 
-    spml::Background background_;
+    spml::Background& background_;
+    std::unique_ptr<CollectiveQueue> drain_queue_;
+    Pending drain_sum_;
     BiasedLock lock_;
     std::vector<std::unique_ptr<Pending>> all_;
     std::vector<Pending*> free_;

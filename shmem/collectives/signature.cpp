@@ -38,6 +38,7 @@ std::string name_of(const Signature& call) {
         case Collective::free: return "shmem_free";
         case Collective::split: return "shmem_team_split_strided or shmem_team_split_2d";
         case Collective::register_handler: return "shmemx_register";
+        case Collective::register_items: return "shmemx_register_items";
         case Collective::drain: return "shmemx_drain";
         case Collective::broadcast: return typed_name(call, "broadcast");
         case Collective::collect: return typed_name(call, "collect");
@@ -61,6 +62,9 @@ std::string name_of(const Signature& call) {
                 "this PE frees the block at heap offset %#lx, and PE %d the one at %#lx; all PEs must free the same "
                 "block",
                 own.bytes, pe, theirs.bytes);
+        case Collective::register_items:
+            fail("this PE registers items of %lu bytes, and PE %d of %lu; all PEs must pass the same size", own.bytes,
+                 pe, theirs.bytes);
         case Collective::split:
             fail("PE %d passes other arguments than this PE; all PEs of the parent team must pass the same", pe);
         case Collective::exchange:

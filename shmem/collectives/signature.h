@@ -28,6 +28,7 @@ enum class Collective : uint8_t {
     inscan,
     exscan,
     register_handler,
+    register_items,
     drain,
     exchange,
 };

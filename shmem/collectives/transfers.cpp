@@ -44,7 +44,7 @@ void Transfers::pipeline(int to, std::span<const char> data, int from, size_t by
     for (size_t piece = 0; piece < std::max(sends, receives) + pieces_in_flight; piece++) {
         spml::Request& request = requests[piece % pieces_in_flight];
         if (piece >= pieces_in_flight) {
-            request.await();
+            request.await(spml::Switch::allowed);
             if (const size_t done = piece - pieces_in_flight; done < receives) use(done * piece_size, incoming(done));
         }
         if (piece < receives) receive(request, from, incoming(piece));

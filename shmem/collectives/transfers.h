@@ -17,7 +17,7 @@ public:
     // Quicker where the two PEs have nothing else to do. Both ends must use them.
     void send_one_way(int pe, std::span<const char> data);
     void receive_one_way(int pe, std::span<char> room);
-    void await() { started_.await(); }
+    void await() { started_.await(spml::Switch::allowed); }
 
     // These send to one PE while they receive from another, and return when both are over. Long data goes in pieces,
     // a few at a time. If it fits in one, the other end need not use them.

@@ -48,7 +48,8 @@ FenceState FinalFence::await() {
         own_.is_overdue = true;
         return all_give_up();
     };
-    spml::wait(is_over, [](spml::Stall& stall) { stall.what = "for the other PEs to finish finalizing"; });
+    spml::wait(spml::Switch::never, is_over,
+               [](spml::Stall& stall) { stall.what = "for the other PEs to finish finalizing"; });
     return state;
 }
 

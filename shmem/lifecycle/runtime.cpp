@@ -55,7 +55,8 @@ Group& Runtime::add_predefined_teams() {
 }
 
 spml::Context& Runtime::add_default_context() {
-    const bool watches_calls = settings.check || !settings.trace.empty() || is_profiled(fabric);
+    spml::wait_policy.forces_switches = settings.check || settings.stress != 0;
+    const bool watches_calls = spml::wait_policy.forces_switches || !settings.trace.empty() || is_profiled(fabric);
     if (!watches_calls) fabric.open_direct_path();
     contexts.add(
         std::make_unique<Context>(fabric, spml::Context::Kind::default_context, SHMEM_TEAM_WORLD, world.members(), 0),

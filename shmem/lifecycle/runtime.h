@@ -31,7 +31,7 @@ struct Runtime {
     Control control;
     Departures departures;
     Watchdog watchdog;
-    NonblockingCollectives nonblocking{fabric.loop()};
+    NonblockingCollectives nonblocking{fabric.background()};
     Teams teams;
     Group& world;
     // Teardown meets in a group of its own: another thread may be parked in the middle of any other.

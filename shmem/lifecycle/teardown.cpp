@@ -12,7 +12,6 @@
 #include "shmem/lifecycle/final_reports.h"
 #include "shmem/lifecycle/runtime.h"
 #include "shmem/watch/thread_census.h"
-#include "spml/iterations.h"
 #include "spml/remote_calls.h"
 
 namespace quietus {
@@ -46,11 +45,9 @@ void destroy(Runtime& job) {
     context.tell_neighbours = nullptr;
     context.speaker = nullptr;
     context.turn = -1;
-    if (spml::RemoteCalls* calls = job.remote_calls) calls->stop_timer();
     job.watchdog.close();
     early_end->close();
     job.control.close();
-    job.nonblocking.background().close();
     job.heap.close();
     job.fabric.destroy();
 }
@@ -58,7 +55,6 @@ void destroy(Runtime& job) {
 void release(Runtime& job) {
     spml::close_direct_path();
     spml::wait_policy = {};
-    spml::Iterations::release();
     job.contexts.retire();
     job.teams.retire();
     delete std::exchange(retired_runtime, nullptr);
@@ -80,6 +76,7 @@ void tear_down(Teardown kind, Call& call) {
     }
     Runtime& job = runtime();
     if (kind == Teardown::at_exit) job.nonblocking.require_none_pending();
+    job.fabric.background().close();  // a handler that calls exit leaves its drain unfinished
     spml::RemoteCalls* const calls = job.remote_calls;
     if (calls != nullptr) calls->close();
     job.fabric.flush();

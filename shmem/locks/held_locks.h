@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -14,21 +15,37 @@ namespace quietus {
 
 class HeldLocks {
 public:
-    struct Entry {
+    // A thread, or an iteration of its loop.
+    struct Claimant {
+        pthread_t thread = pthread_self();
+        const spml::Task* task = this_thread.task;
+        const void* place = this_thread.call.caller;
+    };
+    // The place of a claimant in the queue for a lock that another in this PE has.
+    struct Turn {
+        Claimant claimant;
+        Turn* next = nullptr;
+        std::atomic<bool> has_come{false};
+    };
+    struct Entry : Claimant {
         const void* lock;
-        pthread_t thread;
-        const void* place;
-        bool acquired;
+        bool acquired = true;
+        Turn* first = nullptr;
+        Turn* last = nullptr;
     };
 
-    enum class Claim { made, this_thread_has_it, other_thread_has_it };
-    Claim claim(const void* lock) {
+    enum class Claim { made, caller_has_it, other_iteration_has_it, other_thread_has_it };
+    // If another has the lock, `turn`, which may be null, joins the queue. The claim is made when the turn has come.
+    Claim claim(const void* lock, Turn* turn) {
         const std::lock_guard guard(mutex_);
-        if (const Entry* entry = find(lock)) {
-            return pthread_equal(entry->thread, pthread_self()) != 0 ? Claim::this_thread_has_it
-                                                                     : Claim::other_thread_has_it;
+        const Entry entry{{}, lock};
+        if (Entry* held = find(lock)) {
+            const bool same_thread = pthread_equal(held->thread, entry.thread) != 0;
+            if (same_thread && (held->task == entry.task || held->task == nullptr || entry.task == nullptr))
+                return Claim::caller_has_it;
+            if (turn != nullptr) held->last = (held->first == nullptr ? held->first : held->last->next) = turn;
+            return same_thread ? Claim::other_iteration_has_it : Claim::other_thread_has_it;
         }
-        const Entry entry{lock, pthread_self(), this_thread.call.caller, true};
         if (few_.size() < most_listed) {
             few_.push_back(entry);
         } else {
@@ -48,8 +65,13 @@ public:
     }
     void forget(const void* lock) {
         const std::lock_guard guard(mutex_);
+        Entry& entry = *find(lock);
+        if (Turn* turn = entry.first) {
+            entry = {turn->claimant, lock, true, turn->next, entry.last};
+            return turn->has_come.store(true, std::memory_order_release);
+        }
         if (!others_.empty() && others_.erase(lock) != 0) return;
-        *find(lock) = few_.back();
+        entry = few_.back();
         few_.pop_back();
     }
 

@@ -1,15 +1,16 @@
 #include "shmem/locks/locks.h"
 
 #include "common/ending/failure.h"
+#include "common/output/message.h"
 #include "shmem/call/arguments.h"
 #include "shmem/watch/variable_names.h"
 #include "shmem/watch/wait_subject.h"
-#include "spml/iterations.h"
 
 namespace quietus {
 namespace {
 
 using spml::AtomicOp;
+using spml::Switch;
 
 // What both kinds of lock need.
 class LockSite {
@@ -42,7 +43,7 @@ protected:
     template <class Done>
     void await_turn(const Done& done) const {
         bool marked = false;
-        spml::spin_then_wait(done, [&](spml::Stall& stall) {
+        spml::spin_then_wait(Switch::allowed, done, [&](spml::Stall& stall) {
             if (!std::exchange(marked, true)) job_.held_locks.set_acquired(lock_, false);
             stall.what = "for the lock " + variable_name(job_.fabric.memory(), lock_);
             stall.needs_program = true;
@@ -115,8 +116,9 @@ public:
     bool try_acquire() const { return replace_tail(0, self_) == 0; }
     void release() const {
         if (successor() != 0 || replace_tail(self_, 0) != self_) {
-            spml::wait([this] { return successor() != 0; },
-                       [](spml::Stall& stall) { stall.what = "for the next PE in the lock's queue"; });
+            spml::wait(
+                Switch::allowed, [this] { return successor() != 0; },
+                [](spml::Stall& stall) { stall.what = "for the next PE in the lock's queue"; });
         }
         const uint32_t next = successor();
         fetch(job_.fabric.own_pe(), address_ + node_offset_, AtomicOp::add, -node());
@@ -165,23 +167,19 @@ auto with_lock(const LockSite& site, Action action) {
 
 // A PE has one place in a lock's queue, so its threads, and the iterations of their loops, take turns.
 void claim(const void* lock) {
-    if (spml::Iterations* iterations = spml::Iterations::running()) {
-        iterations->await_turn(lock, [lock](spml::Stall& stall) {
-            stall.what = "for another iteration to release the lock " + variable_name(runtime().fabric.memory(), lock);
+    HeldLocks::Turn turn;
+    const HeldLocks::Claim claim = runtime().held_locks.claim(lock, &turn);
+    if (claim == HeldLocks::Claim::made) return;
+    const auto name = [lock] { return variable_name(runtime().fabric.memory(), lock); };
+    if (claim == HeldLocks::Claim::caller_has_it)
+        fail("this PE already holds the lock %s; release it with shmem_clear_lock first", name().c_str());
+    const char* holder = claim == HeldLocks::Claim::other_thread_has_it ? "of its threads" : "iteration";
+    spml::wait(
+        Switch::allowed, [&] { return turn.has_come.load(std::memory_order_acquire); },
+        [&](spml::Stall& stall) {
+            stall.what = formatted("for another %s to release the lock %s", holder, name().c_str());
             stall.needs_program = true;
         });
-    }
-    HeldLocks& held = runtime().held_locks;
-    const HeldLocks::Claim first_try = held.claim(lock);
-    if (first_try == HeldLocks::Claim::made) return;
-    const std::string name = variable_name(runtime().fabric.memory(), lock);
-    if (first_try == HeldLocks::Claim::this_thread_has_it)
-        fail("this PE already holds the lock %s; release it with shmem_clear_lock first", name.c_str());
-    spml::wait([&] { return held.claim(lock) == HeldLocks::Claim::made; },
-               [&](spml::Stall& stall) {
-                   stall.what = "for another of its threads to release the lock " + name;
-                   stall.needs_program = true;
-               });
 }
 
 }  // namespace
@@ -190,6 +188,7 @@ template <class Word>
 void set_lock(Word* lock, Site site) {
     const Call call(site, Call::operation, -1, 0, lock);
     const LockSite where(lock, sizeof *lock);
+    spml::switch_if_forced();
     claim(lock);
     with_lock(where, [](const auto& queue) { queue.acquire(); });
 }
@@ -198,15 +197,12 @@ template <class Word>
 int test_lock(Word* lock, Site site) {
     const Call call(site, Call::operation, -1, 0, lock);
     const LockSite where(lock, sizeof *lock);
-    spml::Iterations* const iterations = spml::Iterations::running();
-    if (iterations == nullptr || iterations->try_turn(lock)) {
-        if (runtime().held_locks.claim(lock) == HeldLocks::Claim::made) {
-            if (with_lock(where, [](const auto& queue) { return queue.try_acquire(); })) return 0;
-            runtime().held_locks.forget(lock);
-        }
-        if (iterations != nullptr) iterations->pass_turn(lock);
+    spml::switch_if_forced();
+    if (runtime().held_locks.claim(lock, nullptr) == HeldLocks::Claim::made) {
+        if (with_lock(where, [](const auto& queue) { return queue.try_acquire(); })) return 0;
+        runtime().held_locks.forget(lock);
     }
-    spml::poll_once();
+    spml::yield(Switch::allowed);
     return 1;
 }
 
@@ -222,10 +218,10 @@ void clear_lock(Word* lock, Site site) {
             "returned 0",
             variable_name(job.fabric.memory(), lock).c_str());
     }
-    job.default_stream.complete();
+    job.default_stream.complete(Switch::allowed);
     with_lock(where, [](const auto& queue) { queue.release(); });
     job.held_locks.forget(lock);
-    if (spml::Iterations* iterations = spml::Iterations::running()) iterations->pass_turn(lock);
+    spml::switch_if_forced();
 }
 
 template void set_lock(long*, Site);

@@ -28,7 +28,7 @@ public:
     std::vector<shmem_ctx_t> contexts();
 
     Group group;
-    Lanes lanes;
+    CollectiveQueues queues;
     shmem_team_config_t config{};
     uint64_t splits = 0;
     const void* place = this_thread.call.caller;

@@ -17,6 +17,8 @@ enum class PayloadKind : uint8_t {
     bulk_put,  // the payload goes to `address`
     bulk_get,  // the reply is the `length` bytes at `address`
     message,   // one too long for a record; `address` is its tag
+    calls,     // a packet of remote calls for `target`; `address` is its epoch
+    credit,    // `target` may send the source `address` more bytes of remote calls
 };
 
 // The active message's header. A reply has one too, with the sequence number that it answers; it also says that every
@@ -44,7 +46,6 @@ enum class RecordKind : uint8_t {
     atomic,       // the operand, and for compare-swap the expected value; `length` is an atomic_code
     select,       // nothing; the address is the PE, on the receiver's host, that the next records are for
     message,      // a tag, the data
-    calls,        // a part of a packet of remote calls; the address is the size of the packet from this part on
 };
 
 inline constexpr size_t word = sizeof(uint64_t);
@@ -52,7 +53,6 @@ inline constexpr unsigned kind_bits = 4;
 inline constexpr unsigned length_bits = 64 - address_bits - kind_bits;
 inline constexpr size_t largest_record_data = 8 * kibibyte;
 inline constexpr size_t largest_batch = 64 * kibibyte;
-inline constexpr size_t largest_packet = 17 * mebibyte;
 
 static_assert(largest_record_data < size_t{1} << length_bits);
 

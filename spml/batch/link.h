@@ -1,12 +1,13 @@
-// One worker's stream of batches to one PE.
+// What one worker has sent, and is about to send, to one PE.
 #pragma once
 
-#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <vector>
 
+#include "spml/memory/window.h"
 #include "spml/request.h"
 
 namespace quietus::spml {
@@ -43,9 +44,6 @@ struct Link {
     Expected expected;
     BatchBuffer* buffer = nullptr;
     uint64_t opened_at = 0;
-    // All the tasks that fetch in one batch await the same request. One that looks late may await a later batch too.
-    std::array<Request, 4> answers;
-    uint64_t last_with_answer = 0;
 
     struct Sent {
         size_t weight;
@@ -56,26 +54,17 @@ struct Link {
     uint64_t asked = 0;     // the last batch that will be answered
     uint64_t pinged = 0;
     uint64_t applied = 0;
-    uint64_t completed = 0;
-    size_t weight = 0;
+    std::atomic<uint64_t> completed{0};  // iterations read it without the lock
+    Window window;
     size_t weight_since_asked = 0;
     uint64_t fences_before_bulk = 0;  // the sender's count at the last bulk put
 
     int pe = 0;
     Endpoint* endpoint = nullptr;
-    bool was_awaited = true;  // since the last bulk put
+    bool was_awaited = true;  // whether a quiet has followed the last bulk put
     bool listed_open = false;
     bool listed_unfinished = false;
 
-    [[gnu::always_inline]] Request& answer_to_open_batch() {
-        Request& answer = answers[sequence % answers.size()];
-        if (last_with_answer != sequence) [[unlikely]] {
-            last_with_answer = sequence;
-            answer.add_part(pe);
-            expected.waiters.push_back(&answer);
-        }
-        return answer;
-    }
     [[gnu::always_inline]] void expect(Fetch fetch) {
         // Field by field: copied whole from the stack, it would stall a wide load.
         Fetch& added = expected.fetches.emplace_back();

@@ -33,7 +33,7 @@ private:
 
     char* resolve(Address address, size_t bytes) const {
         if constexpr (applies) return space_->segments[address.segment()].base + address.offset();
-        // The check runs a batch ahead, so the cache misses overlap. Those of atomics would come one after another.
+        // Prefetching during the check lets the cache misses of a whole batch overlap, even those of atomics.
         char* memory = space_->resolve(address, bytes);
         __builtin_prefetch(memory, 0, 2);
         return memory;
@@ -53,8 +53,7 @@ private:
             case RecordKind::get: return get(head.address(), head.length());
             case RecordKind::put_strided: return strided(head, true);
             case RecordKind::get_strided: return strided(head, false);
-            case RecordKind::select: return (space_ = target_.space_of(selected_ = head.address().bits)) != nullptr;
-            case RecordKind::calls: return calls(head);
+            case RecordKind::select: return (space_ = target_.space_of(head.address().bits)) != nullptr;
             case RecordKind::message: return message(head);
             default: return false;
         }
@@ -125,20 +124,10 @@ private:
         return true;
     }
 
-    [[gnu::always_inline]] bool calls(Head head) {
-        const size_t left = head.address().bits;
-        if (!has(round_up(head.length(), word)) || head.length() == 0 || left < head.length() || left > largest_packet)
-            return false;
-        const char* data = take(head.length());
-        if constexpr (applies) target_.deliver_calls(selected_, {data, head.length()}, left);
-        return true;
-    }
-
     const char* next_;
     const char* end_;
     Target& target_;
     const AddressSpace* space_;
-    uint64_t selected_ = BatchTarget::own_pe;
     char* reply_;
     size_t replied_ = 0;
 };

@@ -11,15 +11,10 @@ namespace quietus::spml {
 // What the records of a batch act on.
 class BatchTarget {
 public:
-    // Stands for the PE that has received the batch.
-    static constexpr uint64_t own_pe = UINT64_MAX;
-
     virtual const AddressSpace& own_space() const = 0;
     // Null for a PE whose memory is not mapped here.
     virtual const AddressSpace* space_of(uint64_t pe) const = 0;
     virtual void deliver(uint64_t tag, std::string_view message) = 0;
-    // `left` is the size of the packet from this part on.
-    virtual void deliver_calls(uint64_t pe, std::string_view part, size_t left) = 0;
 
 protected:
     ~BatchTarget() = default;

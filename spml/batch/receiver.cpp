@@ -7,7 +7,8 @@
 #include "common/system/cpu.h"
 #include "spml/memory/copy.h"
 #include "spml/memory/directory.h"
-#include "spml/progress/ticker.h"
+#include "spml/progress/engine.h"
+#include "spml/progress/stress.h"
 #include "spml/ucx/context.h"
 
 namespace quietus::spml {
@@ -46,100 +47,103 @@ const AddressSpace* BatchReceiver::space_of(uint64_t pe) const {
     return &memory_.view(directory().index_on_machine(static_cast<int>(pe)));
 }
 
-void BatchReceiver::deliver_calls(uint64_t pe, std::string_view part, size_t left) {
-    if (!inboxes_) inboxes_.emplace(machine_);
-    const int member = pe == own_pe ? machine_.own_index() : directory().index_on_machine(static_cast<int>(pe));
-    Packet*& packet = partial_packets_[source_];
-    if (packet == nullptr) packet = &inboxes_->allocate(member, source_, left);
-    if (left > packet->size) refuse(source_);
-    copy(packet->runs() + packet->size - left, part.data(), part.size());
-    if (part.size() == left) inboxes_->deliver(member, *std::exchange(packet, nullptr));
+void BatchReceiver::deliver_to_inbox(const Arrival& arrival) {
+    const MessageHeader& header = arrival.header;
+    if (space_of(header.target) == nullptr || arrival.length > 2 * largest_call) refuse(header.source);
+    if (!inboxes_) inboxes_.emplace(machine_, directory().size());
+    const int member = directory().index_on_machine(header.target);
+    if (header.kind == PayloadKind::credit) return inboxes_->window(member, header.source).give_back(header.address);
+    inboxes_->deliver(member, header.source, header.address, {&arrival.payload, 1});
 }
 
 void BatchReceiver::receive(const Arrival& arrival, Endpoint* reply_to) {
+    delay_if_stressed();
     const MessageHeader& header = arrival.header;
     if (header.source < 0 || header.source >= directory().size()) refuse(header.source);
-    Stream& stream = streams_[static_cast<uint64_t>(header.source) << 8 | header.worker];
-    if (header.sequence < stream.next) refuse(header.source);
-    stream.reply_to = reply_to;
-    if (is_due(stream, arrival)) {
-        apply(stream, arrival);
+    Origin& origin = origins_[static_cast<uint64_t>(header.source) << 8 | header.worker];
+    if (header.sequence < origin.next) refuse(header.source);
+    origin.reply_to = reply_to;
+    if (is_due(origin, arrival)) {
+        apply(origin, arrival);
     } else {
-        stream.held.emplace(header.sequence, Held{arrival, std::string(arrival.payload)});
+        origin.held.emplace(header.sequence, Held{arrival, std::string(arrival.payload)});
     }
-    drain(stream);
+    apply_held(origin);
 }
 
 // Bulk puts land side by side, so that the wire is not idle for a round trip after each.
-bool BatchReceiver::is_due(const Stream& stream, const Arrival& arrival) {
+bool BatchReceiver::is_due(const Origin& origin, const Arrival& arrival) {
     const MessageHeader& header = arrival.header;
     const bool joins_incoming = header.kind == PayloadKind::bulk_put && header.may_overtake != 0;
-    return header.sequence == stream.next && (stream.incoming.empty() || joins_incoming);
+    return header.sequence == origin.next && (origin.incoming.empty() || joins_incoming);
 }
 
-void BatchReceiver::drain(Stream& stream) {
-    if (std::exchange(stream.draining, true)) return;  // a put came in at once, inside the loop below
-    while (!stream.held.empty() && is_due(stream, stream.held.begin()->second.arrival)) {
-        auto node = stream.held.extract(stream.held.begin());
+void BatchReceiver::apply_held(Origin& origin) {
+    if (std::exchange(origin.applies_held, true)) return;  // a put came in at once, inside the loop below
+    while (!origin.held.empty() && is_due(origin, origin.held.begin()->second.arrival)) {
+        auto node = origin.held.extract(origin.held.begin());
         node.mapped().arrival.payload = node.mapped().payload;
-        apply(stream, node.mapped().arrival);
+        apply(origin, node.mapped().arrival);
     }
-    stream.draining = false;
+    origin.applies_held = false;
 }
 
-void BatchReceiver::apply(Stream& stream, const Arrival& arrival) {
+void BatchReceiver::apply(Origin& origin, const Arrival& arrival) {
     const MessageHeader& header = arrival.header;
-    stream.next++;
+    origin.next++;
     if (header.kind == PayloadKind::bulk_put) {
         char* dest = resolve_bulk(header, arrival.length);
         release_fence();
         if (arrival.rendezvous == nullptr) {
             copy(dest, arrival.payload.data(), arrival.length);
-            if (stream.incoming.empty()) return acknowledge(stream, header);
-            stream.incoming.emplace_back(header, stream);  // complete, but acknowledged in its turn
+            if (origin.incoming.empty()) return acknowledge(origin, header);
+            origin.incoming.emplace_back(header, origin);  // complete, but acknowledged in its turn
             return;
         }
-        return fetch_put(stream, arrival, dest);
+        return fetch_put(origin, arrival, dest);
     }
     if (arrival.rendezvous != nullptr) refuse(header.source);
-    if (header.kind == PayloadKind::records) return apply_records(stream, arrival);
+    if (header.kind == PayloadKind::records) return apply_records(origin, arrival);
     if (header.kind == PayloadKind::message) {
         deliver(header.address, arrival.payload);
-        return acknowledge(stream, header);
+        return acknowledge(origin, header);
+    }
+    if (header.kind == PayloadKind::calls || header.kind == PayloadKind::credit) {
+        deliver_to_inbox(arrival);
+        return acknowledge(origin, header);
     }
     if (header.kind != PayloadKind::bulk_get) refuse(header.source);
     const char* source = resolve_bulk(header, header.length);
-    send(stream, new Reply(header, 0), source, header.length);
+    send(origin, new Reply(header, 0), source, header.length);
 }
 
-void BatchReceiver::fetch_put(Stream& stream, const Arrival& arrival, char* dest) {
-    IncomingPut& put = stream.incoming.emplace_back(arrival.header, stream);
+void BatchReceiver::fetch_put(Origin& origin, const Arrival& arrival, char* dest) {
+    IncomingPut& put = origin.incoming.emplace_back(arrival.header, origin);
     worker_.fetch_payload(put, arrival.header.source, arrival.rendezvous, dest, arrival.length);
     const auto finish = [](Request& done, void* self) {
-        static_cast<BatchReceiver*>(self)->acknowledge_puts(static_cast<IncomingPut&>(done).stream);
+        static_cast<BatchReceiver*>(self)->acknowledge_puts(static_cast<IncomingPut&>(done).origin);
     };
     put.then(finish, this);
 }
 
-// An acknowledgement vouches for all that came before.
-void BatchReceiver::acknowledge_puts(Stream& stream) {
-    for (auto& puts = stream.incoming; !puts.empty() && puts.front().test(); puts.pop_front()) {
-        acknowledge(stream, puts.front().header);
+// An acknowledgement also covers all earlier batches, so they go out in order.
+void BatchReceiver::acknowledge_puts(Origin& origin) {
+    for (auto& puts = origin.incoming; !puts.empty() && puts.front().test(); puts.pop_front()) {
+        acknowledge(origin, puts.front().header);
     }
-    drain(stream);
+    apply_held(origin);
 }
 
-void BatchReceiver::apply_records(Stream& stream, const Arrival& arrival) {
+void BatchReceiver::apply_records(Origin& origin, const Arrival& arrival) {
     const std::optional<size_t> reply_size = check_batch(arrival.payload, *this);
     if (!reply_size) refuse(arrival.header.source);
-    source_ = arrival.header.source;
     if (*reply_size == 0) {
         apply_batch(arrival.payload, *this, nullptr);
-        return acknowledge(stream, arrival.header);
+        return acknowledge(origin, arrival.header);
     }
     auto* reply = new Reply(arrival.header, *reply_size);
     apply_batch(arrival.payload, *this, reply->data.get());
-    send(stream, reply, reply->data.get(), *reply_size);
+    send(origin, reply, reply->data.get(), *reply_size);
 }
 
 char* BatchReceiver::resolve_bulk(const MessageHeader& header, size_t length) const {
@@ -149,16 +153,17 @@ char* BatchReceiver::resolve_bulk(const MessageHeader& header, size_t length) co
     return memory;
 }
 
-void BatchReceiver::acknowledge(Stream& stream, const MessageHeader& header) {
+void BatchReceiver::acknowledge(Origin& origin, const MessageHeader& header) {
     if (header.wants_reply == 0) return;
-    send(stream, new Reply(header, 0), nullptr, 0);
+    send(origin, new Reply(header, 0), nullptr, 0);
 }
 
-void BatchReceiver::send(Stream& stream, Reply* reply, const char* data, size_t length) {
+void BatchReceiver::send(Origin& origin, Reply* reply, const char* data, size_t length) {
     const int asker = std::exchange(reply->header.source, directory().own_pe());
-    if (reply->header.kind != PayloadKind::bulk_put) worker_.ticker().note_answer();
+    if (reply->header.kind != PayloadKind::bulk_put)
+        engine.answers.store(engine.answers + 1, std::memory_order_relaxed);
     full_fence();  // the reply promises that the batch's stores are visible to everyone
-    worker_.send_message(*reply, asker, stream.reply_to, reply_message_id,
+    worker_.send_message(*reply, asker, origin.reply_to, reply_message_id,
                          bytes_of(reply->header).substr(0, short_header), {data, length},
                          {.by_rendezvous = length > largest_eager});
     delete_when_done(reply);

@@ -28,19 +28,19 @@ private:
         Arrival arrival;
         std::string payload;
     };
-    struct Stream;
+    struct Origin;
     // A bulk put whose payload is being fetched.
     struct IncomingPut : Request {
-        IncomingPut(const MessageHeader& header, Stream& stream) : header(header), stream(stream) {}
+        IncomingPut(const MessageHeader& header, Origin& origin) : header(header), origin(origin) {}
 
         MessageHeader header;
-        Stream& stream;
+        Origin& origin;
     };
     // What one worker of one PE sends.
-    struct Stream {
+    struct Origin {
         uint64_t next = 1;
         std::deque<IncomingPut> incoming;  // from the oldest that is still coming in
-        bool draining = false;
+        bool applies_held = false;
         Endpoint* reply_to = nullptr;
         std::map<uint64_t, Held> held;
     };
@@ -49,28 +49,26 @@ private:
     const AddressSpace& own_space() const override { return memory_.own(); }
     const AddressSpace* space_of(uint64_t pe) const override;
     void deliver(uint64_t tag, std::string_view message) override { mailbox_.deliver(tag, message); }
-    void deliver_calls(uint64_t pe, std::string_view part, size_t left) override;
     const Directory& directory() const;
 
     void receive(const Arrival& arrival, Endpoint* reply_to);
-    static bool is_due(const Stream& stream, const Arrival& arrival);
-    void drain(Stream& stream);
-    void apply(Stream& stream, const Arrival& arrival);
-    void fetch_put(Stream& stream, const Arrival& arrival, char* dest);
-    void acknowledge_puts(Stream& stream);
-    void apply_records(Stream& stream, const Arrival& arrival);
+    static bool is_due(const Origin& origin, const Arrival& arrival);
+    void apply_held(Origin& origin);
+    void apply(Origin& origin, const Arrival& arrival);
+    void fetch_put(Origin& origin, const Arrival& arrival, char* dest);
+    void acknowledge_puts(Origin& origin);
+    void apply_records(Origin& origin, const Arrival& arrival);
+    void deliver_to_inbox(const Arrival& arrival);
     char* resolve_bulk(const MessageHeader& header, size_t length) const;
-    void acknowledge(Stream& stream, const MessageHeader& header);
-    void send(Stream& stream, Reply* reply, const char* data, size_t length);
+    void acknowledge(Origin& origin, const MessageHeader& header);
+    void send(Origin& origin, Reply* reply, const char* data, size_t length);
 
     UcxWorker& worker_;
     const Machine& machine_;
     const Memory& memory_;
     Mailbox& mailbox_;
-    std::unordered_map<uint64_t, Stream> streams_;
-    int source_ = -1;  // of the batch that is being applied
+    std::unordered_map<uint64_t, Origin> origins_;
     std::optional<Inboxes> inboxes_;
-    std::unordered_map<int, Packet*> partial_packets_;  // by their source
 };
 
 }  // namespace quietus::spml

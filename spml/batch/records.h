@@ -52,17 +52,6 @@ struct AtomicRecord {
     }
 };
 
-// A fetch that a task is going to await.
-template <class Record>
-struct AwaitedRecord : Record {
-    Request*& answer;
-
-    [[gnu::always_inline]] void write(char* record, Link& link) const {
-        Record::write(record, link);
-        answer = &link.answer_to_open_batch();
-    }
-};
-
 inline constexpr size_t strided_head = 3 * word;
 
 inline void write_strided_head(char* record, Head head, size_t stride, size_t count) {
@@ -98,18 +87,6 @@ struct StridedGetRecord {
         write_strided_head(record, Head::of(RecordKind::get_strided, shape.block, source), shape.source_stride,
                            shape.count);
         link.expect({dest, static_cast<uint32_t>(shape.block), static_cast<uint32_t>(shape.count), shape.dest_stride});
-    }
-};
-
-struct CallsRecord {
-    size_t left_in_packet;
-    std::string_view part;
-
-    size_t size() const { return word + round_up(part.size(), word); }
-    void write(char* record, Link& /*link*/) const {
-        store_bytes(record + size() - word, uint64_t{0});
-        store_bytes(record, Head::of(RecordKind::calls, part.size(), {left_in_packet}));
-        copy(record + word, part.data(), part.size());
     }
 };
 

@@ -5,7 +5,9 @@
 
 #include "common/base/packing.h"
 #include "common/ending/failure.h"
-#include "spml/progress/ticker.h"
+#include "spml/memory/directory.h"
+#include "spml/progress/engine.h"
+#include "spml/progress/stress.h"
 #include "spml/ucx/context.h"
 #include "spml/wait.h"
 
@@ -13,9 +15,8 @@ namespace quietus::spml {
 namespace {
 
 // Unacknowledged bytes, with the replies that they call for. Acknowledgements are asked for well before the limit.
-constexpr size_t link_window = 2 * mebibyte;
+size_t link_window() { return shrunk_if_stressed(2 * mebibyte); }
 constexpr size_t worker_window = 12 * mebibyte;
-constexpr size_t asking_interval = link_window / 4;
 constexpr size_t weight_of_header = 256;
 constexpr size_t buffer_pool = 16 * mebibyte;
 constexpr size_t smallest_batch = 2 * largest_record_data;
@@ -52,12 +53,13 @@ struct BatchSender::IncomingReply : Request {
     Link::Sent& sent;
 };
 
-BatchSender::BatchSender(UcxWorker& worker, uint8_t worker_number, int job_size, const Relays& relays)
+BatchSender::BatchSender(UcxWorker& worker, Deadline& deadline, uint8_t worker_number, int job_size,
+                         const Relays& relays)
     : worker_(worker),
+      deadline_(deadline),
       relays_(relays),
       worker_number_(worker_number),
-      link_table_(Mapping::zeroed(job_size * sizeof(void*))),
-      pacer_(worker.ticker()) {
+      link_table_(Mapping::zeroed(job_size * sizeof(void*))) {
     if (!link_table_) fail("out of memory");
     links_ = reinterpret_cast<Link**>(link_table_.data());
     worker.receive_messages(reply_message_id, [this](const ActiveMessage& reply) { receive_reply(reply); });
@@ -82,10 +84,7 @@ Link& BatchSender::make_room(int pe, int target, size_t bytes, MayWait may_wait)
     Link& link = link_to(pe);
     while (link.room < bytes + word) {
         if (link.buffer != nullptr) {
-            send_open(link, false);
-            // A loop of puts never waits, so this is where it collects replies and serves the others.
-            for (int turns = 0; may_wait == MayWait::yes && turns < 8 && worker_.progress(); turns++) continue;
-            pacer_.continue_stream(link.opened_at, now());
+            send_full(link, may_wait);
         } else if (may_wait == MayWait::no || window_is_open(link)) {
             open(link);
         } else {
@@ -101,15 +100,40 @@ Link& BatchSender::make_room(int pe, int target, size_t bytes, MayWait may_wait)
     return link;
 }
 
+void BatchSender::send_full(Link& link, MayWait may_wait) {
+    deadline_.clear();
+    send_open(link, false);
+    uint64_t oldest = Deadline::never;
+    for (const Link* other : open_) {
+        if (other->buffer != nullptr && other->opened_at < oldest) oldest = other->opened_at;
+    }
+    if (oldest != Deadline::never) engine.set(deadline_, oldest);
+    if (may_wait == MayWait::no) return;
+    // A loop of puts never waits, so this is where it collects replies and serves the others.
+    for (int turns = 0; turns < 8 && worker_.progress(); turns++) continue;
+    has_served_ = true;
+}
+
+// An iteration's batch is about to be joined by the others'.
+void BatchSender::set_deadline(Link& link) {
+    const bool continues_run = std::exchange(has_served_, false);
+    if (!continues_run && open_count_ == 1 && this_thread.task == nullptr && deadline_.is_urgent(link.opened_at)) {
+        send_open(link, false);
+        return deadline_.note_help(link.opened_at, now(), true);
+    }
+    engine.set(deadline_, link.opened_at);
+    if (continues_run) engine.note_polling(link.opened_at);
+}
+
 bool BatchSender::window_is_open(const Link& link) const {
     const bool has_buffer = !free_buffers_.empty() || buffers_.size() * batch_size_ < buffer_pool;
-    return has_buffer && link.weight < link_window && weight_ < worker_window;
+    return has_buffer && link.window.is_below(link_window()) && window_.is_below(worker_window);
 }
 
 void BatchSender::wait_for_window(Link& link) {
-    if (link.weight < link_window) for_each_unfinished([this](Link& other) { ask_for_reply(other); });
+    if (link.window.is_below(link_window())) for_each_unfinished([this](Link& other) { ask_for_reply(other); });
     worker_.unlock();
-    wait_for_peer(link.pe, [&] {
+    wait_for_peer(Switch::never, link.pe, [&] {
         const std::lock_guard guard(worker_);
         return window_is_open(link);
     });
@@ -125,7 +149,7 @@ void BatchSender::open(Link& link) {
     link.cursor = link.buffer->records.get();
     link.room = batch_size_;
     link.opened_at = now();
-    open_count_++;
+    open_count_.store(open_count_ + 1, std::memory_order_relaxed);
     link.selected = link.pe;
     if (!link.expected.has_capacity() && !spare_lists_.empty()) {
         link.expected = std::move(spare_lists_.back());
@@ -133,19 +157,13 @@ void BatchSender::open(Link& link) {
     }
     list_unfinished(link);
     if (!std::exchange(link.listed_open, true)) open_.push_back(&link);
-    any_open_.store(true, std::memory_order_relaxed);
-}
-
-// The owner of a task sends its batches.
-void BatchSender::begin_burst(Link& link) {
-    if (this_thread.task == nullptr && pacer_.begin_burst(link.opened_at)) send_open(link, false);
 }
 
 // A link is unfinished from here until `retire` finds nothing open and nothing sent.
 void BatchSender::list_unfinished(Link& link) {
     if (link.sent.empty()) unfinished_count_.store(unfinished_count_ + 1, std::memory_order_relaxed);
     if (!std::exchange(link.listed_unfinished, true)) unfinished_.push_back(&link);
-    worker_.ticker().note_unfinished_work();
+    UcxWorker::note_unfinished_work();
 }
 
 void BatchSender::for_each_unfinished(FunctionRef<void(Link&)> visit) {
@@ -166,18 +184,19 @@ void BatchSender::send_open(Link& link, bool wants_reply) {
         static_cast<BatchSender*>(self)->free_buffers_.push_back(static_cast<BatchBuffer*>(&sent));
     };
     buffer.then(recycle, this);
-    open_count_--;
-    pacer_.note_send(now(), false);
+    open_count_.store(open_count_ - 1, std::memory_order_relaxed);
+    if (open_count_ == 0) deadline_.cancel();
 }
 
 void BatchSender::send(Link& link, MessageHeader& header, Request& sent, const void* payload, size_t bytes) {
-    // A bulk transfer takes no buffer, and so counts for little.
-    const size_t weight = weight_of_header + std::min(bytes + link.reply_size, largest_eager);
-    link.weight += weight;
-    weight_ += weight;
-    link.weight_since_asked += weight;
+    // A bulk transfer takes no buffer, and so counts for little. Remote calls are held back by the PE that runs them.
+    const size_t size = weight_of_header + std::min(bytes + link.reply_size, largest_eager);
+    const size_t weight = header.kind == PayloadKind::calls ? 0 : size;
+    link.window.take(weight);
+    window_.take(weight);
+    link.weight_since_asked += size;
     const bool is_expected = !link.expected.fetches.empty() || !link.expected.waiters.empty();
-    header.wants_reply |= is_expected || link.weight_since_asked >= asking_interval;
+    header.wants_reply |= is_expected || link.weight_since_asked >= link_window() / 4;
     if (header.wants_reply != 0) {
         link.asked = link.sequence;
         link.weight_since_asked = 0;
@@ -189,9 +208,10 @@ void BatchSender::send(Link& link, MessageHeader& header, Request& sent, const v
     if (is_expected) std::swap(link.sent.back().expected, link.expected);
 
     const size_t header_size = header.kind == PayloadKind::records ? short_header : sizeof header;
-    worker_.send_message(sent, link.pe, link.endpoint, request_message_id, bytes_of(header).substr(0, header_size),
-                         {static_cast<const char*>(payload), bytes},
-                         {.by_rendezvous = bytes > largest_eager, .with_reply_endpoint = true});
+    worker_.send_message(
+        sent, link.pe, link.endpoint, request_message_id, bytes_of(header).substr(0, header_size),
+        {static_cast<const char*>(payload), bytes},
+        {.by_rendezvous = header.kind == PayloadKind::bulk_put && bytes > largest_eager, .with_reply_endpoint = true});
 }
 
 void BatchSender::send_alone(Link& link, const MessageHeader& header, const void* payload, size_t bytes,
@@ -224,43 +244,35 @@ void BatchSender::complete(Link& link, uint64_t batch, Request* done) {
         done->add_part(link.pe);
         link.was_awaited = true;
         (is_open ? link.expected : link.sent[batch - link.completed - 1].expected).waiters.push_back(done);
-        // Other tasks will add to the batch. It leaves when their thread waits.
+        // Other iterations may add to the batch. It leaves when the thread waits.
         if (is_open && this_thread.task != nullptr) return;
     }
     if (link.asked < batch) ask_for_reply(link);
 }
 
+void BatchSender::send_text(int pe, const MessageHeader& header, std::string text, bool counted) {
+    Link& link = link_to(pe);
+    if (link.buffer != nullptr) send_open(link, false);
+    list_unfinished(link);
+    if (counted) link.last_message = link.sequence;
+    auto* message = new LoneMessage;
+    message->text = std::move(text);
+    send(link, message->header = header, *message, message->text.data(), message->text.size());
+    delete_when_done(message);
+}
+
+void BatchSender::post_for_calls(int target, PayloadKind kind, uint64_t value, std::string payload) {
+    send_text(relays_.receiver_for(target), {0, 0, 0, kind, 0, 0, value, 0, target}, std::move(payload), true);
+}
+
 void BatchSender::post(int pe, uint64_t tag, std::string text, bool counted) {
-    if (text.size() > largest_record_data) {
-        Link& link = link_to(pe);
-        if (link.buffer != nullptr) send_open(link, false);
-        list_unfinished(link);
-        if (counted) link.last_message = link.sequence;
-        auto* message = new LoneMessage;
-        message->header = {0, 0, 0, PayloadKind::message, 0, 0, tag, 0, pe};
-        message->text = std::move(text);
-        send(link, message->header, *message, message->text.data(), message->text.size());
-        return delete_when_done(message);
-    }
+    if (text.size() > largest_record_data)
+        return send_text(pe, {0, 0, 0, PayloadKind::message, 0, 0, tag, 0, pe}, std::move(text), counted);
     const MessageRecord record{tag, text};
     Link& link = make_room(pe, pe, record.size(), MayWait::no);
     record.write(claim(link, record.size()), link);
     if (counted) link.last_message = link.sequence;
     send_open(link, false);
-}
-
-void BatchSender::send_packet(int target, std::span<const std::string_view> parts, size_t size) {
-    for (const std::string_view part : parts) {
-        for (size_t offset = 0; offset < part.size(); offset += largest_record_data) {
-            const CallsRecord record{size, part.substr(offset, largest_record_data)};
-            Link& link = make_room(relays_.receiver_for(target), target, record.size(), MayWait::no);
-            link.room -= record.size();
-            link.last_message = link.sequence;
-            record.write(claim(link, record.size()), link);
-            size -= record.part.size();
-        }
-    }
-    refuse_appends(target);  // it may have been refusing them before
 }
 
 Link& BatchSender::make_way_for_bulk(int target, MayWait may_wait) {
@@ -286,10 +298,11 @@ void BatchSender::put_bulk(int target, const PutRecord& put, Request* done, MayW
         if (has_new_fence_.exchange(false, std::memory_order_relaxed)) fences_++;
         const bool may_overtake = std::exchange(link.fences_before_bulk, fences_) == fences_;
         const size_t bytes = std::min(put.bytes - offset, largest_bulk);
-        // Behind another transfer there is no round trip to hide.
+        // Sending the start eagerly fills the rendezvous's round trip, unless another transfer fills it already.
         const bool has_head = !worker_.context().pins_memory() && !UcxWorker::any_has_operations();
         const size_t ahead = has_head ? eager_head_of(bytes) : 0;
-        // Asking now saves a quiet that follows a message, and otherwise costs one.
+        // If the last put was followed by a quiet, ask for the acknowledgement now; that saves the next quiet a
+        // message.
         const bool asks = std::exchange(link.was_awaited, false);
         send_part(link, offset + ahead, bytes - ahead, asks && ahead == 0, may_overtake);
         if (ahead == 0) continue;
@@ -320,25 +333,24 @@ bool BatchSender::complete(Scope scope, FunctionRef<bool(int)> chosen, Request* 
     return is_unfinished;
 }
 
-void BatchSender::send_open_batches() {
+bool BatchSender::send_open_batches() {
+    const bool any = has_open_batches();
     for (Link* link : open_) {
         link->listed_open = false;
         if (link->buffer != nullptr) send_open(*link, false);
     }
     open_.clear();
-    any_open_.store(false, std::memory_order_relaxed);
+    return any;
 }
 
-void BatchSender::tick() {
-    for_each_unfinished([this](Link& link) {
-        if (!link.listed_open) ask_for_reply(link);
+void BatchSender::ask_quiet_links(uint64_t time) {
+    for_each_unfinished([&](Link& link) {
+        if (link.buffer == nullptr && link.opened_at < time) ask_for_reply(link);
     });
-    if (open_count_ == 0) return send_open_batches();
-    send_open_batches();
-    pacer_.note_send(now(), true);
 }
 
 void BatchSender::receive_reply(const ActiveMessage& reply) {
+    delay_if_stressed();
     MessageHeader header{};
     if (reply.header.size() == short_header) std::memcpy(&header, reply.header.data(), short_header);
     const size_t length = reply.length;
@@ -373,11 +385,11 @@ void BatchSender::receive_reply(const ActiveMessage& reply) {
 
 void BatchSender::retire(Link& link) {
     while (link.completed < link.applied && link.sent.front().reply_size == 0) {
-        link.weight -= link.sent.front().weight;
-        weight_ -= link.sent.front().weight;
+        link.window.give_back(link.sent.front().weight);
+        window_.give_back(link.sent.front().weight);
         Expected expected = std::move(link.sent.front().expected);
         link.sent.pop_front();
-        link.completed++;
+        link.completed.store(link.completed + 1, std::memory_order_release);
         if (link.sent.empty() && link.buffer == nullptr)
             unfinished_count_.store(unfinished_count_ - 1, std::memory_order_release);
         for (Request* waiter : expected.waiters) waiter->finish_part();

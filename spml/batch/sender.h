@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "common/base/function_ref.h"
-#include "spml/batch/pacer.h"
 #include "spml/batch/records.h"
 #include "spml/batch/relays.h"
+#include "spml/progress/deadline.h"
 #include "spml/ucx/worker.h"
 
 namespace quietus::spml {
@@ -23,21 +23,18 @@ enum class MayWait : bool { no, yes };
 // whatever is still to happen.
 class BatchSender {
 public:
-    BatchSender(UcxWorker& worker, uint8_t worker_number, int job_size, const Relays& relays);
+    // `deadline` is for its open batches.
+    BatchSender(UcxWorker& worker, Deadline& deadline, uint8_t worker_number, int job_size, const Relays& relays);
     ~BatchSender();
     BatchSender(const BatchSender&) = delete;
     BatchSender& operator=(const BatchSender&) = delete;
 
-    // The usual case within a stream of small operations: a batch is open, and nobody else wants the worker. It takes
-    // the lock itself.
+    // The usual case in a run of small operations: a batch is open, and has room. Returns its link, or null.
     template <class Record>
-    [[gnu::always_inline]] bool try_append(int target, const Record& record) {
-        UcxWorker& worker = worker_;
-        if (!worker.try_lock_cheaply()) return false;
+    [[gnu::always_inline]] const Link* try_append(int target, const Record& record) {
         Link* link = try_reserve(relays_.receiver_for(target), target, record.size() + record.reply_size());
         if (link != nullptr) record.write(claim(*link, record.size()), *link);
-        worker.unlock_cheaply();
-        return link != nullptr;
+        return link;
     }
     // Makes try_append fail for this target until the next `issue` for it.
     void refuse_appends(int target) {
@@ -55,16 +52,16 @@ public:
         const int pe = relays_.receiver_for(target);
         const size_t bytes = record.size() + record.reply_size();
         Link* link = try_reserve(pe, target, bytes);
-        const bool begins_burst = link == nullptr && open_count_ == 0;
-        if (link == nullptr) link = &take_room(make_room(pe, target, bytes, may_wait), bytes);
+        const bool opens = link == nullptr;
+        if (opens) link = &take_room(make_room(pe, target, bytes, may_wait), bytes);
         record.write(claim(*link, record.size()), *link);
-        if (done != nullptr && record.reply_size() != 0) return complete(*link, link->sequence, done);
-        if (begins_burst) begin_burst(*link);
+        if (done != nullptr && record.reply_size() != 0) complete(*link, link->sequence, done);
+        if (opens && link->buffer != nullptr) set_deadline(*link);
     }
     // Sends at once, and never waits. A message that is not `counted` does not keep the worker from settling.
     void post(int pe, uint64_t tag, std::string text, bool counted);
-    // A packet of remote calls, made of `parts`. It never waits, so no other packet's records come between its own.
-    void send_packet(int target, std::span<const std::string_view> parts, size_t size);
+    // The same for a packet of remote calls or a credit. These are no part of a batch, nor of the batches' window.
+    void post_for_calls(int target, PayloadKind kind, uint64_t value, std::string payload);
 
     // Asks for an acknowledgement, unless the last one that this asked for is still missing. Returns whether it did.
     bool ping(int pe);
@@ -80,14 +77,16 @@ public:
     void complete(int target, uint64_t batch, Request* done) {
         if (batch != 0) complete(*links_[relays_.receiver_for(target)], batch, done);
     }
-    void send_open_batches();
-    // Sends what is open, and asks links that have gone quiet for their acknowledgement.
-    void tick();
+    // Returns whether there were any.
+    bool send_open_batches();
+    // Asks for the acknowledgements of the links that have opened no batch since `time`. That spares a later quiet its
+    // round trip, and lets the worker come to rest.
+    void ask_quiet_links(uint64_t time);
 
     // These need no lock.
     const Relays& relays() const { return relays_; }
     void note_fence() { has_new_fence_.store(true, std::memory_order_relaxed); }
-    bool has_open_batches() const { return any_open_.load(std::memory_order_relaxed); }
+    bool has_open_batches() const { return open_count_ != 0; }
     bool has_unfinished_links() const { return unfinished_count_.load(std::memory_order_acquire) != 0; }
 
 private:
@@ -118,7 +117,9 @@ private:
     bool window_is_open(const Link& link) const;
     void wait_for_window(Link& link);
     void open(Link& link);
-    void begin_burst(Link& link);
+    void set_deadline(Link& link);
+    void send_full(Link& link, MayWait may_wait);
+    void send_text(int pe, const MessageHeader& header, std::string text, bool counted);
     void send_open(Link& link, bool wants_reply);
     void send_alone(Link& link, const MessageHeader& header, const void* payload, size_t bytes, Request* sent);
     void send(Link& link, MessageHeader& header, Request& sent, const void* payload, size_t bytes);
@@ -131,18 +132,18 @@ private:
     void retire(Link& link);
 
     UcxWorker& worker_;
+    Deadline& deadline_;
     const Relays& relays_;
     uint8_t worker_number_;
     Mapping link_table_;  // indexed by PE; only the pages that are used exist
     Link** links_ = nullptr;
     std::deque<Link> link_storage_;
     std::vector<Link*> open_;  // some may have left since
-    size_t open_count_ = 0;
-    Pacer pacer_;
+    std::atomic<size_t> open_count_{0};
+    bool has_served_ = false;  // the program has polled the worker after a full batch
     std::vector<Link*> unfinished_;
-    std::atomic<bool> any_open_{false};
     std::atomic<size_t> unfinished_count_{0};
-    size_t weight_ = 0;
+    Window window_;  // of all links together
     std::atomic<bool> has_new_fence_{false};
     uint64_t fences_ = 0;
 

@@ -1,12 +1,10 @@
 #include "spml/calls/outboxes.h"
 
-#include <algorithm>
 #include <array>
 #include <mutex>
 
 #include "common/base/packing.h"
-#include "common/ending/failure.h"
-#include "common/system/clock.h"
+#include "spml/progress/stress.h"
 
 namespace quietus::spml {
 namespace {
@@ -16,11 +14,10 @@ constexpr size_t outbox_pool = 4 * mebibyte;
 constexpr size_t window_pool = 16 * mebibyte;
 constexpr size_t smallest_packet = kibibyte;
 constexpr size_t largest_window = 512 * kibibyte;
-// What a packet takes of a window beyond its size.
-constexpr size_t packet_overhead = 256;
 
-constexpr uint64_t oldest_call = millisecond;
-constexpr uint64_t slow_timer = 20 * millisecond;
+size_t packet_size_for(int pes) {
+    return round_down(shrunk_if_stressed(std::clamp(outbox_pool / pes, smallest_packet, full_packet)), sizeof(Run));
+}
 
 std::string_view padding_of(const Run& run) { return {"\0\0\0\0\0\0\0\0", run.room() - run.bytes}; }
 
@@ -29,35 +26,52 @@ std::string_view padding_of(const Run& run) { return {"\0\0\0\0\0\0\0\0", run.ro
 Outboxes::Outboxes(Fabric& fabric, Inboxes& inboxes)
     : fabric_(fabric),
       inboxes_(inboxes),
-      packet_size_(std::clamp(round_down(outbox_pool / fabric.size(), kibibyte), smallest_packet, full_packet)),
-      window_(std::clamp(window_pool / fabric.size(), 4 * packet_size_, largest_window)),
-      unacknowledged_(fabric.size()) {
+      packet_size_(packet_size_for(fabric.size())),
+      windows_(fabric, inboxes,
+               std::clamp(window_pool / fabric.size(), 4 * packet_size_, shrunk_if_stressed(largest_window))) {
     if (runs_ == nullptr) runs_ = owned_runs_ = new OpenRun[fabric.size()]{};
+    engine.add(*this);
 }
 
-bool Outboxes::add(uint16_t handler, const void* data, size_t bytes, int pe) {
+bool Outboxes::add(Run call, const void* data, int pe, bool by_handler) {
     const std::lock_guard guard(lock_);
     if (is_closed_) return false;
     additions_++;
     Destination& to = destinations_[pe];
-    const Run run{static_cast<uint32_t>(bytes), handler, 1};
+    const bool has_sent = add_locked(to, call, data, pe);
+    const bool is_first = listed_.empty();
+    if (!std::exchange(to.is_listed, true)) listed_.push_back(pe);
+    has_listed_.store(true, std::memory_order_relaxed);
+    if (!deadline.covers_new_work()) {
+        const uint64_t time = now();
+        if (is_first && !by_handler && this_thread.task == nullptr && deadline.is_urgent(time)) {
+            send_listed();
+            deadline.note_help(time, now(), true);
+        } else {
+            engine.set(deadline, time);
+        }
+    }
+    if (by_handler) windows_.note_call_by_handler(pe);
+    return has_sent;
+}
+
+bool Outboxes::add_locked(Destination& to, Run call, const void* data, int pe) {
     const std::array<std::string_view, 3> parts{
-        bytes_of(run), {static_cast<const char*>(data), bytes}, padding_of(run)};
-    if (run.room() > packet_size_ / 2) {
+        bytes_of(call), {static_cast<const char*>(data), call.bytes}, padding_of(call)};
+    if (call.room() > packet_size_ / 2) {
         send(to, pe);
-        send_calls(pe, parts);
+        send_packet(pe, parts);
         return true;
     }
-    list(to, pe);
     if (is_owner()) {
         OpenRun& box = runs_[pe];
-        const bool joins = box.kind == run.kind() && address_of(box.cursor) + run.room() <= address_of(box.limit);
-        const bool sent = !joins && open_run(to, run, pe);
+        const bool joins = box.kind == call.kind() && address_of(box.cursor) + call.room() <= address_of(box.limit);
+        const bool has_sent = !joins && open_run(to, call, pe);
         std::copy(parts[1].begin(), parts[1].end(), box.cursor);
-        box.cursor += run.room();
-        return sent;
+        box.cursor += call.room();
+        return has_sent;
     }
-    close_run(to, pe);
+    to.earlier_runs += take_runs(to, pe);
     for (const std::string_view part : parts) to.earlier_runs += part;
     if (to.earlier_runs.size() < packet_size_) return false;
     send(to, pe);
@@ -66,88 +80,102 @@ bool Outboxes::add(uint16_t handler, const void* data, size_t bytes, int pe) {
 
 // Returns whether it had to send a packet first.
 bool Outboxes::open_run(Destination& to, Run run, int pe) {
-    OpenRun& box = runs_[pe];
-    if (to.buffer == nullptr) to.buffer = std::make_unique<char[]>(packet_size_), to.unsent = box.cursor = nullptr;
-    const size_t pending = to.earlier_runs.size() + sizeof(Run) + (box.cursor - to.unsent);
-    const bool is_full = pending + sizeof(Run) + run.room() > packet_size_;
-    is_full ? send(to, pe) : close_run(to, pe);
+    char* head = close_run(to, pe);
+    if (to.buffer == nullptr) head = to.unsent = (to.buffer = std::make_unique<char[]>(packet_size_)).get();
+    char* const end = to.buffer.get() + packet_size_;
+    const bool is_full = head != to.unsent && sizeof(Run) + run.room() > static_cast<size_t>(end - head);
+    if (is_full) send(to, pe);
+    if (is_full || head == to.unsent) head = to.unsent = to.buffer.get();
     to.open = run;
-    to.unsent = to.buffer.get();
-    box = {to.buffer.get(), to.buffer.get() + packet_size_ - to.earlier_runs.size() - sizeof(Run), run.kind()};
+    to.open_head = head;
+    runs_[pe] = {head + sizeof(Run), end, run.kind()};
     return is_full;
 }
 
-// The owner may be adding one more call just now. That stays for the next time.
-std::string_view Outboxes::take_open_run(Destination& to, int pe) {
-    if (to.buffer == nullptr) return {};
+// Writes the head of the open run, and returns where that run ends. The owner may be adding one more call just now,
+// which is left for the next time.
+char* Outboxes::close_run(Destination& to, int pe) {
+    if (to.buffer == nullptr) return nullptr;
     OpenRun& box = runs_[pe];
     __atomic_store_n(&box.limit, nullptr, __ATOMIC_RELAXED);
-    const char* end = __atomic_load_n(&box.cursor, __ATOMIC_ACQUIRE);
-    const std::string_view data(std::exchange(to.unsent, end), end);
-    to.open.count = static_cast<uint16_t>(data.size() / to.open.room());
-    return data;
+    char* end = __atomic_load_n(&box.cursor, __ATOMIC_ACQUIRE);
+    to.open.count = static_cast<uint16_t>((end - to.open_head - sizeof(Run)) / to.open.room());
+    if (to.open.count == 0) return to.open_head;
+    store_bytes(to.open_head, to.open);
+    return end;
 }
 
-void Outboxes::close_run(Destination& to, int pe) {
-    const std::string_view data = take_open_run(to, pe);
-    if (!data.empty()) to.earlier_runs.append(bytes_of(to.open)).append(data);
+// The caller copies them before it lets go of the lock, so their last word can be the head of what follows.
+std::string_view Outboxes::take_runs(Destination& to, int pe) {
+    char* end = close_run(to, pe);
+    const std::string_view runs(to.unsent, end);
+    if (end != to.open_head) to.open_head = end - sizeof(Run);
+    to.unsent = to.open_head;
+    return runs;
 }
 
 void Outboxes::send(Destination& to, int pe) {
-    const std::string_view data = take_open_run(to, pe);
-    const std::array<std::string_view, 3> parts{to.earlier_runs, bytes_of(to.open), data};
-    if (!data.empty() || !to.earlier_runs.empty()) send_calls(pe, std::span(parts).first(data.empty() ? 1 : 3));
+    const std::array<std::string_view, 2> parts{to.earlier_runs, take_runs(to, pe)};
+    if (!parts[0].empty() || !parts[1].empty()) send_packet(pe, parts);
     to.earlier_runs.clear();
 }
 
-void Outboxes::send_calls(int pe, std::span<const std::string_view> parts) {
+void Outboxes::send_packet(int pe, std::span<const std::string_view> parts) {
     size_t size = 0;
     for (const std::string_view part : parts) size += part.size();
-    unacknowledged_[pe] += size + packet_overhead;
+    windows_.note_sent(pe, size);
     packets_sent_++;
-    send_packet(pe, parts, size);
-}
-
-void Outboxes::send_packet(int pe, std::span<const std::string_view> parts, size_t size) {
-    if (!fabric_.is_on_own_host(pe)) return fabric_.messages().send_packet(pe, parts, size);
-    const int member = fabric_.directory().index_on_machine(pe);
-    Packet& packet = inboxes_.allocate(member, fabric_.own_pe(), size);
-    char* next = packet.runs();
-    for (const std::string_view part : parts) next = std::copy(part.begin(), part.end(), next);
-    inboxes_.deliver(member, packet);
-}
-
-void Outboxes::note_packet_run(int from, size_t size) {
-    const std::lock_guard guard(lock_);
-    size_t& owed = destinations_[from].credit_owed;
-    owed += size + packet_overhead;
-    if (owed < window_ / 4 || is_closed_) return;
-    const Run credit{static_cast<uint32_t>(std::exchange(owed, 0)), 0, 0};
-    const std::array parts{bytes_of(credit)};
-    send_packet(from, parts, sizeof credit);
-}
-
-void Outboxes::send_all() {
-    const std::lock_guard guard(lock_);
-    send_listed();
-}
-
-void Outboxes::try_send_all() {
-    if (const std::unique_lock guard(lock_, std::try_to_lock); guard) send_listed();
+    delay_if_stressed();
+    if (!fabric_.is_on_own_host(pe)) return fabric_.messages().send_packet(pe, epoch, parts);
+    inboxes_.deliver(fabric_.directory().index_on_machine(pe), fabric_.own_pe(), epoch, parts);
 }
 
 // Only the owner can be sure that it is not about to publish a call, so only it takes its outboxes off the list.
-void Outboxes::send_listed() {
+bool Outboxes::send_listed() {
+    const uint64_t before = packets_sent_;
     std::erase_if(listed_, [this](int pe) {
         Destination& to = destinations_[pe];
         send(to, pe);
         to.is_listed = !is_owner() && to.buffer != nullptr;
         return !to.is_listed;
     });
-    has_unsent_.store(false, std::memory_order_relaxed);
+    has_listed_.store(!listed_.empty(), std::memory_order_relaxed);
+    if (listed_.empty() && !windows_.keeps_credit()) deadline.cancel();
+    return packets_sent_ != before;
+}
+
+uint64_t Outboxes::send_all() {
+    const std::lock_guard guard(lock_);
+    send_listed();
+    return packets_sent_;
+}
+
+bool Outboxes::flush() {
+    if (!has_listed_.load(std::memory_order_relaxed)) return false;
+    const std::unique_lock guard(lock_, std::try_to_lock);
+    return guard && send_listed();
+}
+
+bool Outboxes::poll() {
+    if (!windows_.keeps_credit()) return false;
+    const std::unique_lock guard(lock_, std::try_to_lock);
+    return guard && !is_closed_ && windows_.return_credit();
+}
+
+bool Outboxes::has_work() {
+    const std::unique_lock guard(lock_, std::try_to_lock);
+    return !guard || !listed_.empty() || windows_.keeps_credit();
+}
+
+void Outboxes::note_run(const Packet& packet) {
+    const std::lock_guard guard(lock_);
+    if (is_closed_) return;
+    windows_.note_run(packet.from, packet.size);
+    if (windows_.keeps_credit() && !deadline.is_set()) engine.set(deadline, now());
 }
 
 uint64_t Outboxes::activity() {
+    if (!has_listed_.load(std::memory_order_relaxed)) return 0;
     const std::lock_guard guard(lock_);
     uint64_t sum = additions_;
     for (const int pe : listed_) sum += address_of(__atomic_load_n(&runs_[pe].cursor, __ATOMIC_RELAXED));
@@ -161,27 +189,6 @@ bool Outboxes::try_close() {
     listed_.clear();
     is_closed_ = true;
     return true;
-}
-
-void Outboxes::list(Destination& to, int pe) {
-    if (!std::exchange(to.is_listed, true)) listed_.push_back(pe);
-    has_unsent_.store(true, std::memory_order_relaxed);
-    if (std::exchange(timer_is_quick_, true)) return;
-    fabric_.loop().post([this] {
-        if (timer_ == nullptr) timer_ = std::make_unique<Event>(fabric_.loop(), [this] { on_timer(); });
-        timer_->fire_after(oldest_call);
-    });
-}
-
-void Outboxes::on_timer() {
-    std::unique_lock guard(lock_, std::try_to_lock);
-    if (!guard) return timer_->fire_after(oldest_call);
-    if (is_closed_) return;
-    timer_is_quick_ = std::exchange(additions_at_timer_, additions_) != additions_;
-    if (timer_is_quick_ || !listed_.empty()) timer_->fire_after(timer_is_quick_ ? oldest_call : slow_timer);
-    const uint64_t sent_before = packets_sent_;
-    send_listed();
-    if (packets_sent_ != sent_before && wait_policy.network != nullptr) wait_policy.network->send_open_batches();
 }
 
 }  // namespace quietus::spml

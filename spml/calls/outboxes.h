@@ -1,26 +1,22 @@
-// The remote calls that this PE has made and not yet sent, and the windows that bound those that have not run.
+// The remote calls that this PE has made and not yet sent. A packet leaves whole, for an inbox or as one message.
 //
 // One thread, the owner, adds to an outbox with plain stores. Any thread may send what the owner has published there,
 // under the lock, without stopping it.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <memory>
-#include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "spml/fabric.h"
-#include "spml/memory/inboxes.h"
+#include "spml/calls/call_windows.h"
 
 namespace quietus::spml {
 
 // A packet is made of runs: this head, and the data of `count` calls, each padded to whole words.
 struct Run {
     uint32_t bytes;
-    uint16_t handler;  // 0 says that `bytes` of the window are free again
+    uint16_t handler;
     uint16_t count;
 
     size_t room() const { return round_up(std::max<size_t>(bytes, 1), sizeof(uint64_t)); }
@@ -34,54 +30,50 @@ struct alignas(32) OpenRun {
     uint64_t kind;
 };
 
-class Outboxes {
+class Outboxes final : public Source {
 public:
     // The first thread of the process that gets here becomes the owner.
     Outboxes(Fabric& fabric, Inboxes& inboxes);
     // One for each PE, for as long as the process lasts. Null on any other thread than the owner.
     static OpenRun* open_runs() { return owned_runs_; }
 
-    // Returns whether a packet has left.
-    bool add(uint16_t handler, const void* data, size_t bytes, int pe);
-    void send_all();
-    // Does nothing while another thread is at work here.
-    void try_send_all();
-    bool has_unsent() const { return has_unsent_.load(std::memory_order_relaxed); }
+    // Returns whether it has filled a packet.
+    bool add(Run call, const void* data, int pe, bool by_handler);
+    // Returns how many packets have left since init.
+    uint64_t send_all();
     // It changes with each call.
     uint64_t activity();
-    // Of calls, not of credit.
-    uint64_t packets_sent() const { return packets_sent_; }
-
-    // Sends that would otherwise be missed. Returns false if another thread is in the way.
+    // Sends what is left, and ignores later calls. Returns false if another thread is in the way.
     bool try_close();
-    // After the progress thread has stopped.
-    void stop_timer() { timer_.reset(); }
 
-    bool window_is_open(int pe) const { return unacknowledged_[pe].load(std::memory_order_relaxed) < window_; }
-    void note_credit(int pe, size_t weight) { unacknowledged_[pe] -= weight; }
-    // Now and then, it tells the sender.
-    void note_packet_run(int from, size_t size);
+    void note_run(const Packet& packet);
+    const CallWindows& windows() const { return windows_; }
+    // Packets carry it. It goes up as this PE leaves a drain.
+    std::atomic<uint64_t> epoch{1};
+
+    bool poll() override;
+    bool flush() override;
+    bool has_work() override;
 
 private:
     struct Destination {
-        std::unique_ptr<char[]> buffer;  // the owner's
-        const char* unsent = nullptr;
+        // The owner's runs. The last is open, and its head is written when it is closed or sent.
+        std::unique_ptr<char[]> buffer;
+        char* unsent = nullptr;
+        char* open_head = nullptr;
         Run open{};
-        std::string earlier_runs;
-        size_t credit_owed = 0;
+        std::string earlier_runs;  // where other threads add
         bool is_listed = false;
     };
 
     static bool is_owner() { return owned_runs_ != nullptr; }
+    bool add_locked(Destination& to, Run call, const void* data, int pe);
     bool open_run(Destination& to, Run run, int pe);
-    std::string_view take_open_run(Destination& to, int pe);
-    void close_run(Destination& to, int pe);
+    static char* close_run(Destination& to, int pe);
+    static std::string_view take_runs(Destination& to, int pe);
     void send(Destination& to, int pe);
-    void send_calls(int pe, std::span<const std::string_view> parts);
-    void send_packet(int pe, std::span<const std::string_view> parts, size_t size);
-    void send_listed();
-    void list(Destination& to, int pe);
-    void on_timer();
+    void send_packet(int pe, std::span<const std::string_view> parts);
+    bool send_listed();
 
     static inline constinit OpenRun* runs_ = nullptr;
     [[gnu::tls_model("initial-exec")]] static inline constinit thread_local OpenRun* owned_runs_ = nullptr;
@@ -89,21 +81,15 @@ private:
     Fabric& fabric_;
     Inboxes& inboxes_;
     size_t packet_size_;
-    size_t window_;
-    std::vector<std::atomic<size_t>> unacknowledged_;
-    std::atomic<bool> has_unsent_{false};
-    std::atomic<uint64_t> packets_sent_{0};
+    std::atomic<bool> has_listed_{false};
 
-    // It is taken before a worker's lock.
     SpinLock lock_;
+    CallWindows windows_;
     std::unordered_map<int, Destination> destinations_;
     std::vector<int> listed_;
     uint64_t additions_ = 0;
+    uint64_t packets_sent_ = 0;
     bool is_closed_ = false;
-
-    std::unique_ptr<Event> timer_;
-    bool timer_is_quick_ = false;
-    uint64_t additions_at_timer_ = 0;
 };
 
 }  // namespace quietus::spml

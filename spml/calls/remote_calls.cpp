@@ -1,182 +1,219 @@
 #include "spml/remote_calls.h"
 
-#include <cerrno>
-#include <cstring>
-
 #include "common/ending/failure.h"
 #include "common/output/message.h"
-#include "common/system/clock.h"
+#include "spml/iterations.h"
 
 namespace quietus::spml {
 namespace {
 
-constexpr size_t meeting_stack_size = 512 * kibibyte;
+constexpr const char* a_handler = "a handler";
+// How many windows an iteration may overdraw before it waits in place.
+constexpr size_t most_overdrafts = 16;
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local RemoteCalls* calls_being_run = nullptr;
 
 // The packet may have come over the network.
 template <class Visit>
-void for_each_run(Packet& packet, int handlers, const Visit& visit) {
-    for (const char *next = packet.runs(), *end = next + packet.size; next != end;) {
+void for_each_run(Packet& packet, const RemoteCalls& calls, const Visit& visit) {
+    for (char *next = packet.runs(), *end = next + packet.size; next != end;) {
         const auto run = load_bytes<Run>(next);
         next += sizeof run;
-        if (next > end || run.count * run.room() > static_cast<size_t>(end - next) || run.handler > handlers)
+        if (next > end || run.count * run.room() > static_cast<size_t>(end - next) || run.count == 0 ||
+            run.handler == 0 || run.handler > calls.handlers() ||
+            (calls.item_bytes(run.handler) != 0 && calls.item_bytes(run.handler) != run.bytes)) {
             fail("refused a malformed remote call from PE %d; do all PEs run the same program?", packet.from);
+        }
         visit(run, next);
         next += run.count * run.room();
     }
 }
 
-// A handler is the program's own code, though a library call is under way.
-class HandlerScope {
-public:
-    HandlerScope() : call_(std::exchange(this_thread.call, {})), callback_(this_thread.callback) {
-        if (callback_ == nullptr) this_thread.callback = "a handler";
-    }
-    ~HandlerScope() { this_thread.call = call_, this_thread.callback = callback_; }
-    HandlerScope(const HandlerScope&) = delete;
-    HandlerScope& operator=(const HandlerScope&) = delete;
-
-private:
-    Site call_;
-    const char* callback_;
-};
+void remove_padding(const Run& run, char* data) {
+    const size_t room = run.room();
+    for (size_t index = 1; index < run.count && room != run.bytes; index++)
+        copy(data + index * run.bytes, data + index * room, run.bytes);
+}
 
 }  // namespace
 
+// Its destructor is the first thing that exit runs. The exit handlers that follow are no part of a handler.
+struct RemoteCalls::ThreadEnd {
+    ThreadEnd() = default;
+    ThreadEnd(const ThreadEnd&) = delete;
+    ThreadEnd& operator=(const ThreadEnd&) = delete;
+    ~ThreadEnd() {
+        RemoteCalls* calls = std::exchange(calls_being_run, nullptr);
+        if (calls == nullptr) return;
+        this_thread.callback = nullptr;
+        calls->handler_has_exited_ = true;
+        if (phase() == Phase::running) calls->finish_packet();
+        calls->is_running_ = false;
+    }
+};
+
 RemoteCalls::RemoteCalls(Fabric& fabric)
-    : inboxes_(fabric.machine()),
+    : fabric_(fabric),
+      inboxes_(fabric.machine(), fabric.size()),
       outboxes_(fabric, inboxes_),
       handler_table_(Mapping::zeroed((most_handlers + 1) * sizeof(Handler))) {
     if (!handler_table_) fail("out of memory");
-    unsent_calls = this;
 }
 
-int RemoteCalls::add_handler(Function function, void* argument) {
+int RemoteCalls::add_handler(const Handler& handler) {
     const int number = handlers() + 1;
     if (number > most_handlers) fail("there are already %d handlers; register each once, and keep it", most_handlers);
-    reinterpret_cast<Handler*>(handler_table_.data())[number] = {function, argument};
+    table()[number] = handler;
     return handler_count_ = number;
 }
 
-void RemoteCalls::send() {
-    if (outboxes_.has_unsent()) outboxes_.try_send_all();
-}
-
 void RemoteCalls::call(int handler, const void* data, size_t bytes, int pe) {
-    const bool has_sent = outboxes_.add(static_cast<uint16_t>(handler), data, bytes, pe);
-    // A handler cannot wait for a window: the PE that would open it may be waiting for this one's.
-    if (runner_.load(std::memory_order_relaxed) == self()) return;
-    if (has_sent) {
-        if (wait_policy.network != nullptr) wait_policy.network->poll();
-        run_arrived();
+    const bool by_handler = this_thread.callback == a_handler;
+    const Run call{static_cast<uint32_t>(bytes), static_cast<uint16_t>(handler), 1};
+    const bool has_sent = outboxes_.add(call, data, pe, by_handler);
+    if (by_handler || (!has_sent && outboxes_.windows().is_open(pe))) return;
+    // A handler, here or on that PE, might wait for a lock that a suspended iteration holds.
+    Iterations* loop = this_thread.task != nullptr ? Iterations::running() : nullptr;
+    if (loop != nullptr && loop->has_others_under_way() && outboxes_.windows().is_open(pe, most_overdrafts)) {
+        return loop->defer([this, pe] {
+            this_thread.call = {"shmemx_call"};
+            catch_up(pe, Switch::allowed);
+            this_thread.call = {};
+        });
     }
-    if (!outboxes_.window_is_open(pe)) await_window(pe);
+    Task* const task = std::exchange(this_thread.task, nullptr);  // the handlers must not switch either
+    catch_up(pe, Switch::never);
+    this_thread.task = task;
 }
 
-void RemoteCalls::await_window(int pe) {
+void RemoteCalls::catch_up(int pe, Switch others) {
+    engine.poll();
+    run_arrived();
     const auto explain = [pe](Stall& stall) {
-        stall.what = formatted("for PE %d to run earlier calls, in shmemx_poll or shmemx_drain", pe);
+        stall.what = formatted(
+            "for PE %d to run earlier calls, or another PE those that its handlers have made, in shmemx_poll or "
+            "shmemx_drain",
+            pe);
         stall.peer = pe;
         stall.needs_program = true;
     };
-    for (; !outboxes_.window_is_open(pe); run_arrived())
-        wait([&] { return can_run() || outboxes_.window_is_open(pe); }, explain);
+    run_until(
+        others, [&] { return outboxes_.windows().is_open(pe); }, explain);
+}
+
+void RemoteCalls::run_until(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
+    for (; !done(); run_arrived())
+        wait(
+            others, [&] { return can_run() || done(); }, explain);
 }
 
 size_t RemoteCalls::poll() {
-    // A loop that calls and polls by turns keeps its batches. One that only polls may be waiting for their answers.
-    const uint64_t activity = outboxes_.has_unsent() ? outboxes_.activity() : 0;
+    // A loop that calls and polls by turns keeps its packets. One that only polls may be waiting for their answers.
+    const uint64_t activity = outboxes_.activity();
     const bool is_calling =
         activity_at_poll_.exchange(activity, std::memory_order_relaxed) != activity && activity != 0;
-    if (!is_calling && !can_run()) {
-        poll_once();
-    } else if (wait_policy.network != nullptr) {
-        wait_policy.network->poll();
+    if (is_calling || can_run()) {
+        engine.poll();
+    } else if (this_thread.task == nullptr) {
+        yield(Switch::never);
     }
-    return run_arrived();
-}
-
-bool RemoteCalls::try_become_runner() {
-    const void* nobody = nullptr;
-    return runner_.compare_exchange_strong(nobody, self(), std::memory_order_acquire);
-}
-
-size_t RemoteCalls::run_arrived() {
-    if (!inboxes_.has_packets() || !try_become_runner()) return 0;
-    size_t calls = 0;
-    for (Packet* packet = inboxes_.take_all(); packet != nullptr; packet = inboxes_.release(*packet)) {
-        const size_t ran = run_packet(*packet);
-        if (ran == 0) continue;
-        calls += ran;
-        packets_run_++;
-        outboxes_.note_packet_run(packet->from, packet->size);
-    }
-    runner_.store(nullptr, std::memory_order_release);
+    const size_t calls = run_arrived();
+    if (calls == 0 && this_thread.task != nullptr) yield(Switch::allowed);
     return calls;
 }
 
+// A packet of a later epoch comes from a PE that has left the drain that this one is still in.
+bool RemoteCalls::can_run() const {
+    if (is_running_.load(std::memory_order_relaxed)) return false;
+    const uint64_t epoch = epoch_of_taken_.load(std::memory_order_relaxed);
+    return epoch != 0 ? epoch <= outboxes_.epoch : inboxes_.has_packets();
+}
+
+size_t RemoteCalls::run_arrived() {
+    if (!can_run() || is_running_.exchange(true, std::memory_order_acquire)) return 0;
+    static thread_local const ThreadEnd end;
+    calls_being_run = this;
+    size_t calls = 0;
+    if (taken_ == nullptr) taken_ = inboxes_.take_all();
+    for (; taken_ != nullptr && taken_->epoch <= outboxes_.epoch; finish_packet()) calls += run_packet(*taken_);
+    epoch_of_taken_.store(taken_ != nullptr ? taken_->epoch : 0, std::memory_order_relaxed);
+    calls_being_run = nullptr;
+    is_running_.store(false, std::memory_order_release);
+    return calls;
+}
+
+// A handler is the program's own code, though a library call is under way.
 size_t RemoteCalls::run_packet(Packet& packet) noexcept {
     size_t calls = 0;
-    for_each_run(packet, handlers(), [&, from = packet.from](const Run run, const char* data) {
-        if (run.handler == 0) return outboxes_.note_credit(from, run.bytes);
-        const Handler handler = reinterpret_cast<const Handler*>(handler_table_.data())[run.handler];
-        const HandlerScope scope;
-        const size_t room = run.room();
-        for (const char* end = data + run.count * room; data != end; data += room)
-            handler.function(data, run.bytes, from, handler.argument);
+    for_each_run(packet, *this, [&, from = packet.from](const Run run, char* data) {
+        const Handler handler = table()[run.handler];
+        const Site call = std::exchange(this_thread.call, {});
+        const char* callback = std::exchange(this_thread.callback, a_handler);
+        if (handler.item_bytes != 0) {
+            remove_padding(run, data);
+            handler.function(data, run.count, from, handler.argument);
+        } else {
+            const size_t room = run.room();
+            for (const char* end = data + run.count * room; data != end; data += room)
+                handler.function(data, run.bytes, from, handler.argument);
+        }
+        this_thread.call = call;
+        this_thread.callback = callback;
         calls += run.count;
     });
     return calls;
 }
 
-// What handlers call leaves after each pass, so that the other PEs have work meanwhile.
-void RemoteCalls::run_until_idle() {
-    do {
-        outboxes_.send_all();
-        poll_network();
-    } while (run_arrived() != 0);
+void RemoteCalls::finish_packet() {
+    outboxes_.note_run(*taken_);
+    taken_ = inboxes_.release(*taken_);
+    epoch_of_taken_.store(taken_ != nullptr ? taken_->epoch : 0, std::memory_order_relaxed);
+    packets_run_++;
 }
 
-int64_t RemoteCalls::balance() {
-    outboxes_.send_all();
-    return static_cast<int64_t>(outboxes_.packets_sent() - packets_run_);
-}
-
-// The PEs add up the packets that they have sent and run. They go on running calls while they do, so a sum of zero is
-// only a hint. It is proof if no PE ran any from its own count until the last PE's; and then none can run a call that
-// another makes after it has left.
-void RemoteCalls::drain(FunctionRef<int64_t(int64_t)> sum_over_pes) {
-    if (meeting_ == nullptr) meeting_ = std::make_unique<Task>(meeting_stack_size);
-    if (!meeting_->has_stack()) fail("no room for a stack: %s", strerror(errno));
-    for (int64_t in_flight = 1; in_flight != 0;) {
-        run_until_idle();
-        auto meet = [&, own = balance()] { in_flight = sum_over_pes(own); };
-        meeting_->start([](void* body) { (*static_cast<decltype(meet)*>(body))(); }, &meet);
-        for (meeting_->resume(); !meeting_->test();) {
-            wait([this] { return meeting_->can_resume() || can_run(); },
-                 [this](Stall& stall) {
-                     if (!meeting_->can_resume()) meeting_->explain(stall);
-                 });
-            if (meeting_->can_resume()) meeting_->resume();
-            run_arrived();
+// Mattern's method of four counters. The PEs add up the packets that they have sent and run, again and again, and go
+// on running calls meanwhile. If one sum has as many sent as the sum before it had run, then all had run at a moment
+// between the two, and nothing was left that could send more. tests/models/drain.pml checks this.
+void RemoteCalls::drain(StartSum start_sum) {
+    const auto is_idle = [this] { return !is_running_ && !can_run(); };
+    for (bool is_over = false; !is_over;) {
+        if (sum_ == nullptr) {
+            // What handlers call leaves after each pass, so that the other PEs have work meanwhile.
+            do {
+                outboxes_.send_all();
+                engine.poll();
+            } while (run_arrived() != 0);
+            run_until(Switch::never, is_idle, [](Stall& stall) {
+                stall.what = "for another thread's handler";
+                stall.needs_program = true;
+            });
+            own_counts_.run = packets_run_;  // first, so that what those packets have caused is counted as sent
+            own_counts_.sent = outboxes_.send_all();
+            sum_ = &start_sum(own_counts_, total_);
         }
-        if (in_flight != 0) continue;
-        wait([this] { return try_become_runner(); }, [](Stall& stall) { stall.what = "for another thread's handler"; });
-        in_flight = sum_over_pes(balance());
-        runner_.store(nullptr, std::memory_order_release);
+        run_until(
+            Switch::never, [this] { return sum_->test(); },
+            [this](Stall& stall) { fabric_.background().explain(*sum_, stall); });
+        sum_ = nullptr;
+        is_over = total_.sent == std::exchange(run_at_last_sum_, total_.run);
     }
+    outboxes_.epoch++;
 }
 
 void RemoteCalls::close() {
-    unsent_calls = nullptr;
+    engine.remove(outboxes_);
     sleep_until([this] { return outboxes_.try_close(); }, second);  // a thread may have been parked with the lock
 }
 
 void RemoteCalls::require_all_run() {
+    if (handler_has_exited_ || is_running_) return;  // the program has ended in a handler, before the others could run
     size_t calls = 0;
     int from = 0;
-    for (Packet* packet = inboxes_.take_all(); packet != nullptr; packet = inboxes_.release(*packet)) {
-        if (calls == 0) from = packet->from;
-        for_each_run(*packet, handlers(), [&](const Run run, const char* /*data*/) { calls += run.count; });
+    for (Packet* packet : {taken_, inboxes_.take_all()}) {
+        for (; packet != nullptr; packet = inboxes_.release(*packet)) {
+            if (calls == 0) from = packet->from;
+            for_each_run(*packet, *this, [&](const Run run, const char* /*data*/) { calls += run.count; });
+        }
     }
     if (calls == 0) return;
     fail(

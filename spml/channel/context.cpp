@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "spml/channel/ucx_path.h"
+#include "spml/iterations.h"
 
 namespace quietus::spml {
 
 Context::Context(Fabric& fabric, Kind kind) : fabric_(fabric), kind_(kind) {
-    if (kind != Kind::default_context || !fabric.uses_ucx()) return;
-    worker_ = &fabric.ucx_path().workers().first();
-    sender_ = &worker_.load()->sender;
+    if (kind == Kind::default_context && fabric.uses_ucx()) worker_ = &fabric.ucx_path().workers().first();
 }
 
 Context::~Context() {
@@ -22,7 +21,6 @@ Worker& Context::worker() {
     WorkerPool& pool = fabric_.ucx_path().workers();
     Worker& acquired = pool.acquire();
     if (!worker_.compare_exchange_strong(used, &acquired)) pool.release(acquired);
-    sender_ = &worker_.load()->sender;
     return *worker_;
 }
 
@@ -33,7 +31,7 @@ void Context::start(int pe, const Record& record, Request* done, bool prefers_ba
     const bool is_routed = fabric_.channels().uses_native();
     Request* sources = nullptr;
     if constexpr (std::is_same_v<Record, PutRecord>) {
-        // A part of its own keeps it alive while this call waits for room.
+        // The extra part keeps the request alive if this call waits for room while another thread replaces it.
         if (done == nullptr && (is_routed || record.bytes > largest_record_data))
             (done = sources = used.lent_sources.get())->add_part(pe);
     }
@@ -47,61 +45,118 @@ void Context::start(int pe, const Record& record, Request* done, bool prefers_ba
 }
 
 template <class Record>
-void Context::start_and_await(int pe, const Record& record, Blocking blocking) {
+[[gnu::noinline]] void Context::start_and_await(int pe, const Record& record, Blocking blocking, Switch others) {
     Request done;
     start(pe, record, blocking == Blocking::yes ? &done : nullptr);
-    done.await();
+    done.await(others);
 }
 
-void Context::issue(int pe, const PutRecord& put, Blocking blocking) { start_and_await(pe, put, blocking); }
-
-void Context::issue(int pe, const GetRecord& get, Blocking blocking) { start_and_await(pe, get, blocking); }
-
-void Context::issue_atomic(int pe, const AtomicRecord& record, Blocking blocking) {
-    const AtomicOp op = record.atomic.op;
-    const bool is_bitwise = op == AtomicOp::bit_and || op == AtomicOp::bit_or || op == AtomicOp::bit_xor;
-    // Some builds of UCX get fetching and, or and xor wrong on some transports.
-    const bool ucx_lacks_it = is_swap_loop(op) || (is_bitwise && record.fetched != nullptr);
-    if (ucx_lacks_it && fabric_.channels().atomics != ChannelChoice::Atomics::batched)
-        return update_by_compare_swap(pe, record);
-    start_and_await(pe, record, record.fetched != nullptr ? blocking : Blocking::no);
+// An operation may join any open batch for its target, whichever channel would carry it alone.
+template <class Record, class Appended>
+[[gnu::always_inline]] inline bool Context::try_append(int pe, const Record& record, Appended appended) {
+    Worker* used = worker_.load(std::memory_order_acquire);
+    if (used == nullptr) return false;
+    if constexpr (std::is_same_v<Record, AtomicRecord>) {
+        if (fabric_.atomics_use_ucx()) return false;
+    } else if (record.bytes > largest_record_data) {
+        return false;
+    }
+    const std::lock_guard guard(*used->ucx);
+    const Link* link = used->sender.try_append(pe, record);
+    if (link != nullptr) appended(*link);
+    return link != nullptr;
 }
 
-void Context::update_by_compare_swap(int pe, const AtomicRecord& record) {
-    const Atomic& atomic = record.atomic;
+// For an operation that needs no answer before it returns.
+template <class Record>
+[[gnu::always_inline]] inline void Context::issue(int pe, const Record& record, Blocking blocking) {
+    if (!try_append(pe, record, [](const Link&) {})) start_and_await(pe, Record(record), blocking, Switch::never);
+}
+
+// Other iterations may use `dest` while this one is suspended, so the answer arrives elsewhere.
+template <class RecordFor>
+[[gnu::always_inline]] inline void Context::fetch(int pe, void* dest, size_t bytes, RecordFor record_for) {
+    Task* const task = this_thread.task;
+    if (task == nullptr || bytes > largest_record_data)
+        return start_and_await(pe, record_for(dest), Blocking::yes, Switch::never);
+    const auto fetch_by_way_of = [&](char* arrival) __attribute__((always_inline)) {
+        const Link* link = nullptr;
+        uint64_t batch = 0;
+        if (try_append(pe, record_for(arrival), [&](const Link& joined) { link = &joined, batch = joined.sequence; })) {
+            Iterations::running()->await_batch(link->completed, batch, pe);
+        } else {
+            start_and_await(pe, record_for(arrival), Blocking::yes, Switch::allowed);
+        }
+        copy(dest, arrival, bytes);
+    };
+    if (bytes <= task->fetched.size()) [[likely]] {
+        return fetch_by_way_of(task->fetched.data());
+    }
+    [&]() __attribute__((noinline)) { fetch_by_way_of(static_cast<char*>(__builtin_alloca(bytes))); }
+    ();
+}
+
+void Context::put(int pe, Address dest, const void* source, size_t bytes, Blocking blocking) {
+    if (char* mapped = fabric_.direct(pe, dest, bytes)) return copy(mapped, source, bytes);
+    issue(pe, PutRecord{dest, source, bytes}, blocking);
+}
+
+void Context::get(int pe, void* dest, Address source, size_t bytes, Blocking blocking) {
+    if (const char* mapped = fabric_.direct(pe, source, bytes)) return copy(dest, mapped, bytes), acquire_fence();
+    if (blocking == Blocking::no) return issue(pe, GetRecord{dest, source, bytes}, blocking);
+    fetch(pe, dest, bytes, [&](void* arrival) { return GetRecord{arrival, source, bytes}; });
+}
+
+void Context::atomic(int pe, Address dest, const Atomic& atomic, void* fetched, Blocking blocking) {
+    if (char* mapped = direct_word(pe, dest, atomic)) return execute(mapped, atomic, fetched);
+    if (fabric_.channels().atomics != ChannelChoice::Atomics::batched) {
+        // Some builds of UCX get fetching and, or and xor wrong on some transports.
+        const bool is_bitwise =
+            atomic.op == AtomicOp::bit_and || atomic.op == AtomicOp::bit_or || atomic.op == AtomicOp::bit_xor;
+        if (is_swap_loop(atomic.op) || (is_bitwise && fetched != nullptr))
+            return update_by_compare_swap(pe, dest, atomic, fetched);
+    }
+    if (fetched == nullptr || blocking == Blocking::no)
+        return issue(pe, AtomicRecord{dest, atomic, fetched}, Blocking::no);
+    fetch(pe, fetched, atomic.width, [&](void* arrival) { return AtomicRecord{dest, atomic, arrival}; });
+}
+
+// It never switches: iterations that updated one word side by side would keep spoiling each other's attempts.
+[[gnu::noinline]] void Context::update_by_compare_swap(int pe, Address dest, const Atomic& atomic, void* fetched) {
     uint64_t seen = 0;
     for (uint64_t guess = 0;; guess = load_word(&seen, atomic.width)) {
         const Atomic swap{AtomicOp::compare_swap, atomic.width, result_of(atomic, guess), guess};
-        start_and_await(pe, AtomicRecord{record.dest, swap, &seen}, Blocking::yes);
+        start_and_await(pe, AtomicRecord{dest, swap, &seen}, Blocking::yes, Switch::never);
         if (load_word(&seen, atomic.width) == guess) break;
     }
-    if (record.fetched != nullptr) std::memcpy(record.fetched, &seen, atomic.width);
+    if (fetched != nullptr) std::memcpy(fetched, &seen, atomic.width);
 }
 
-void Context::put_signal(int pe, const PutRecord& put, const AtomicRecord& signal, Blocking blocking) {
-    char* mapped_dest = fabric_.direct(pe, put.dest, put.bytes);
-    char* mapped_word = direct_word(pe, signal.dest, signal.atomic);
+void Context::put_signal(int pe, Address dest, const void* source, size_t bytes, Address word, const Atomic& signal,
+                         Blocking blocking) {
+    char* mapped_dest = fabric_.direct(pe, dest, bytes);
+    char* mapped_word = direct_word(pe, word, signal);
     Request done;
     if (mapped_dest != nullptr) {
-        copy(mapped_dest, put.source, put.bytes);
+        copy(mapped_dest, source, bytes);
         full_fence();
     } else {
-        // A signal in a batch needs the target's CPU anyway, and the batch then keeps the order for nothing.
+        // If the signal goes in a batch, the put joins it: a batch is applied in order, so no flush is needed between.
         const bool joins_signal = fabric_.channels().atomics == ChannelChoice::Atomics::batched;
-        start(pe, put, blocking == Blocking::yes ? &done : nullptr, joins_signal);
-        if (mapped_word != nullptr) quiet({&pe, 1});
+        start(pe, PutRecord{dest, source, bytes}, blocking == Blocking::yes ? &done : nullptr, joins_signal);
+        if (mapped_word != nullptr) complete({&pe, 1}, Switch::never), full_fence();
     }
     if (mapped_word != nullptr) {
-        execute(mapped_word, signal.atomic, nullptr);
+        execute(mapped_word, signal, nullptr);
     } else {
-        start(pe, signal, nullptr, false, mapped_dest == nullptr);
+        start(pe, AtomicRecord{word, signal, nullptr}, nullptr, false, mapped_dest == nullptr);
     }
-    done.await();
+    done.await(Switch::never);
 }
 
 // `whole(first, shape)` is the record of some blocks from `first` on, and `element(index)` that of one.
 template <class Whole, class Element>
-void Context::transfer_strided(int pe, const Strided& shape, Whole whole, Element element) {
+void Context::transfer_strided(int pe, const Strided& shape, Whole whole, Element element, Switch others) {
     Worker& used = worker();
     used.ucx->lock();
     const bool is_batched = shape.block <= largest_record_data && used.router.would_batch(pe, shape.count);
@@ -118,7 +173,7 @@ void Context::transfer_strided(int pe, const Strided& shape, Whole whole, Elemen
             start(pe, element(first), &done);
         }
     }
-    done.await();
+    done.await(others);
 }
 
 void Context::put_strided(int pe, Address dest, const void* source, const Strided& shape) {
@@ -132,7 +187,7 @@ void Context::put_strided(int pe, Address dest, const void* source, const Stride
     const auto whole = [&](size_t first, const Strided& part) {
         return StridedPutRecord{element(first).dest, from + first * shape.source_stride, part};
     };
-    transfer_strided(pe, shape, whole, element);
+    transfer_strided(pe, shape, whole, element, Switch::never);
 }
 
 void Context::get_strided(int pe, void* dest, Address source, const Strided& shape) {
@@ -141,20 +196,42 @@ void Context::get_strided(int pe, void* dest, Address source, const Strided& sha
         copy_strided(to, mapped, shape);
         return acquire_fence();
     }
+    const size_t bytes = shape.block * shape.count;
+    if (this_thread.task == nullptr || bytes > largest_record_data)
+        return fetch_strided(pe, to, source, shape, Switch::never);
+    auto* arrival = static_cast<char*>(__builtin_alloca(bytes));
+    fetch_strided(pe, arrival, source, {shape.block, shape.count, shape.block, shape.source_stride}, Switch::allowed);
+    copy_strided(to, arrival, {shape.block, shape.count, shape.dest_stride, shape.block});
+}
+
+void Context::fetch_strided(int pe, char* dest, Address source, const Strided& shape, Switch others) {
     const auto element = [&](size_t index) {
-        return GetRecord{to + index * shape.dest_stride, source + index * shape.source_stride, shape.block};
+        return GetRecord{dest + index * shape.dest_stride, source + index * shape.source_stride, shape.block};
     };
     const auto whole = [&](size_t first, const Strided& part) {
-        return StridedGetRecord{to + first * shape.dest_stride, element(first).source, part};
+        return StridedGetRecord{dest + first * shape.dest_stride, element(first).source, part};
     };
-    transfer_strided(pe, shape, whole, element);
+    transfer_strided(pe, shape, whole, element, others);
 }
 
-void Context::complete(FunctionRef<bool(int)> chosen) {
-    if (Worker* used = worker_.load(std::memory_order_acquire)) used->complete(BatchSender::Scope::operations, chosen);
+void Context::complete(FunctionRef<bool(int)> chosen, Switch others) {
+    Worker* used = worker_.load(std::memory_order_acquire);
+    if (used == nullptr) return;
+    // The next iteration may refill the source of a non-blocking put.
+    if (others == Switch::allowed && this_thread.task != nullptr) used->await_sources();
+    used->complete(BatchSender::Scope::operations, chosen, others);
 }
 
-void Context::complete_on_worker() { complete(every_pe); }
+void Context::complete_all(Switch others) { complete(every_pe, others); }
+
+void Context::complete(std::span<const int> pes, Switch others) {
+    const auto receives_for_one = [&](int receiver) {
+        const Relays& relays = worker().sender.relays();
+        return std::any_of(pes.begin(), pes.end(),
+                           [&](int pe) { return receiver == pe || receiver == relays.receiver_for(pe); });
+    };
+    complete(receives_for_one, others);
+}
 
 void Context::fence() {
     Worker* used = worker_.load(std::memory_order_acquire);
@@ -164,24 +241,23 @@ void Context::fence() {
             const std::lock_guard guard(*used->ucx);
             used->router.fence();
         }
-        // What takes the direct path cannot be held back.
-        if (fabric_.reaches_own_host_by_ucx()) complete([this](int pe) { return fabric_.is_on_own_host(pe); });
+        // A later operation on the direct path would overtake what is on its way to a neighbour through UCX.
+        if (fabric_.reaches_own_host_by_ucx())
+            complete([this](int pe) { return fabric_.is_on_own_host(pe); }, Switch::never);
     }
     release_fence();
 }
 
 void Context::quiet() {
-    complete();
+    complete(Switch::allowed);
     full_fence();
+    switch_if_forced();
 }
 
 void Context::quiet(std::span<const int> pes) {
-    complete([&](int receiver) {
-        const Relays& relays = worker().sender.relays();
-        return std::any_of(pes.begin(), pes.end(),
-                           [&](int pe) { return receiver == pe || receiver == relays.receiver_for(pe); });
-    });
+    complete(pes, Switch::allowed);
     full_fence();
+    switch_if_forced();
 }
 
 void Context::complete_locally() {

@@ -2,7 +2,6 @@
 
 #include "common/ending/failure.h"
 #include "spml/channel/choice.h"
-#include "spml/progress/ticker.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/worker.h"
 
@@ -12,9 +11,8 @@ PathDescription describe_path_between_machines(const Settings& settings) {
     DeviceAbilities device;
     if (machine_has_rdma_device()) {
         UcxContext context(settings, false, 2);
-        Ticker ticker;
         std::string error;
-        const std::unique_ptr<UcxWorker> worker = UcxWorker::create(context, ticker, error);
+        const std::unique_ptr<UcxWorker> worker = UcxWorker::create(context, error);
         if (worker == nullptr) fail("UCX cannot make a worker: %s", error.c_str());
         device = probe_device(*worker);
     }

@@ -30,10 +30,18 @@ std::optional<std::string> Messages::take(uint64_t tag) { return path_.mailbox()
 
 void Messages::on_control_message(const Trigger* trigger) { path_.mailbox().announce(control_tag, trigger); }
 
-void Messages::send_packet(int pe, std::span<const std::string_view> parts, size_t size) {
+void Messages::send_packet(int pe, uint64_t epoch, std::span<const std::string_view> parts) {
+    std::string packet;
+    for (const std::string_view part : parts) packet += part;
     Worker& worker = path_.workers().first();
     const std::lock_guard guard(*worker.ucx);
-    worker.sender.send_packet(pe, parts, size);
+    worker.sender.post_for_calls(pe, PayloadKind::calls, epoch, std::move(packet));
+}
+
+void Messages::send_credit(int pe, size_t bytes) {
+    Worker& worker = path_.workers().first();
+    const std::lock_guard guard(*worker.ucx);
+    worker.sender.post_for_calls(pe, PayloadKind::credit, bytes, {});
 }
 
 size_t Messages::head_of(size_t bytes) const {

@@ -19,21 +19,21 @@ size_t transfer_size(const Router::Operation& operation) {
 
 }  // namespace
 
-// A stream ends when its thread waits, and when all of it has completed.
+// A run of operations for one PE ends when its thread waits, and when all of it has completed.
 Router::Peer& Router::peer_of(int pe) {
-    if (streams_have_ended_.load(std::memory_order_relaxed)) streams_have_ended_ = false, stream_++;
+    if (runs_have_ended_.load(std::memory_order_relaxed)) runs_have_ended_ = false, run_++;
     Peer& peer = peers_[pe];
     peer.pe = pe;
-    const bool has_ended = std::exchange(peer.stream, stream_) != stream_ ||
-                           (sender_.last_unfinished(pe) == 0 && !native_.is_unfinished(pe));
-    if (has_ended && peer.held.empty()) peer.stream_length = 0;
+    const bool has_ended =
+        std::exchange(peer.run, run_) != run_ || (sender_.last_unfinished(pe) == 0 && !native_.is_unfinished(pe));
+    if (has_ended && peer.held.empty()) peer.run_length = 0;
     return peer;
 }
 
 bool Router::would_batch(int pe, size_t count) {
     if (choice_.transfers != ChannelChoice::Transfers::adaptive)
         return choice_.transfers == ChannelChoice::Transfers::batched;
-    return peer_of(pe).stream_length + count > long_stream;
+    return peer_of(pe).run_length + count > long_run;
 }
 
 bool Router::takes_batch(const Peer& peer, const Operation& operation, Options options) const {
@@ -41,7 +41,7 @@ bool Router::takes_batch(const Peer& peer, const Operation& operation, Options o
     const size_t bytes = transfer_size(operation);
     if (bytes == 0 || choice_.transfers == ChannelChoice::Transfers::batched) return true;
     return choice_.transfers == ChannelChoice::Transfers::adaptive && bytes <= largest_record_data &&
-           (options.prefers_batch || peer.stream_length > long_stream);
+           (options.prefers_batch || peer.run_length > long_run);
 }
 
 void Router::prepare_native(int pe, const Operation& operation) {
@@ -53,12 +53,12 @@ void Router::prepare_native(int pe, const Operation& operation) {
 
 void Router::issue(int pe, const Operation& operation, Request* done, Options options) {
     Peer& peer = peer_of(pe);
-    peer.stream_length++;
+    peer.run_length++;
     options.prefers_batch = takes_batch(peer, operation, options);
     if (!options.prefers_batch) {
         // Fences between batches and native operations would each cost a round trip to the target's CPU.
         const bool is_fenced = options.follows_fence || peer.fences != fences_;
-        if (is_fenced && !takes_batch(peer, operation, {.prefers_batch = true})) peer.stream_length = 0;
+        if (is_fenced && !takes_batch(peer, operation, {.prefers_batch = true})) peer.run_length = 0;
         prepare_native(pe, operation);
     }
     if (peer.held.size() >= most_held) wait_for_room(peer);
@@ -70,7 +70,7 @@ void Router::issue(int pe, const Operation& operation, Request* done, Options op
 
 void Router::wait_for_room(Peer& peer) {
     worker_.unlock();
-    wait_for_peer(peer.pe, [&] {
+    wait_for_peer(Switch::never, peer.pe, [&] {
         const std::lock_guard guard(worker_);
         return peer.held.size() < most_held;
     });
@@ -161,7 +161,7 @@ void Router::fence() {
 bool Router::complete(BatchSender::Scope scope, FunctionRef<bool(int)> chosen, Request* done) {
     bool is_unfinished = sender_.complete(scope, chosen, done);
     if (!choice_.uses_native()) return is_unfinished;
-    end_streams();
+    end_runs();
     for (Peer* peer : holding_) {
         if (!chosen(peer->pe)) continue;
         is_unfinished = true;

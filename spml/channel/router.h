@@ -27,7 +27,7 @@ public:
         bool follows_fence = false;  // as a signal follows its put
     };
     // From this many small operations in a row, the packets saved repay the help that a batch needs from its target.
-    static constexpr size_t long_stream = 32;
+    static constexpr size_t long_run = 32;
 
     Router(UcxWorker& worker, BatchSender& sender, NativeOperations& native, const ChannelChoice& choice)
         : worker_(worker), sender_(sender), native_(native), choice_(choice) {}
@@ -44,8 +44,8 @@ public:
     bool release_held();
 
     // These need no lock.
-    void end_streams() {
-        if (!streams_have_ended_.load(std::memory_order_relaxed)) streams_have_ended_ = true;
+    void end_runs() {
+        if (!runs_have_ended_.load(std::memory_order_relaxed)) runs_have_ended_ = true;
     }
     bool holds_any() const { return holds_any_.load(std::memory_order_acquire); }
 
@@ -58,8 +58,8 @@ private:
     };
     struct Peer {
         int pe = 0;
-        size_t stream_length = 0;
-        uint64_t stream = 0;  // the router's counts at the last operation
+        size_t run_length = 0;
+        uint64_t run = 0;  // the router's counts at the last operation
         uint64_t fences = 0;
         uint64_t fenced_batch = 0;  // the last one from before a fence, which native operations must not overtake
         Request earlier;            // what the first held operation waits for
@@ -83,8 +83,8 @@ private:
     std::vector<Peer*> native_since_fence_;
     std::vector<Peer*> holding_;
     uint64_t fences_ = 0;
-    uint64_t stream_ = 0;
-    std::atomic<bool> streams_have_ended_{false};
+    uint64_t run_ = 0;
+    std::atomic<bool> runs_have_ended_{false};
     std::atomic<bool> holds_any_{false};
 };
 

@@ -13,15 +13,14 @@ bool user_chose_devices() { return getenv("UCX_TLS") != nullptr || getenv("UCX_N
 
 }  // namespace
 
-UcxPath::UcxPath(const Settings& settings, const Machine& machine, const Memory& memory, int job_size, EventLoop& loop,
+UcxPath::UcxPath(const Settings& settings, const Machine& machine, const Memory& memory, int job_size,
                  const ChannelChoice& choice)
     : choice_(choice),
       ucx_(std::in_place, settings, machine.size() == job_size, job_size),
-      workers_({*ucx_, ticker_, relays_, choice, job_size}, settings.max_workers),
+      workers_({*ucx_, relays_, choice, job_size}, settings.max_workers),
       device_(probe_device(*workers_.first().ucx)),
       registrations_(std::in_place, *ucx_, machine, memory),
-      receiver_(*workers_.first().ucx, machine, memory, mailbox_),
-      progress_(std::in_place, loop, ticker_, workers_) {}
+      receiver_(*workers_.first().ucx, machine, memory, mailbox_) {}
 
 uint32_t UcxPath::traits(const Settings& settings) const {
     return channel_traits(settings, device_) | (ucx_->pins_memory() ? pins_memory : 0U);
@@ -52,10 +51,8 @@ void UcxPath::watch(EventLoop& loop, int pe, double timeout) {
 
 void UcxPath::destroy() {
     heartbeat_.reset();
-    progress_.reset();
     mailbox_.announce(0, nullptr);
     workers_.destroy();
-    ticker_.close();
     registrations_.reset();
     ucx_.reset();
 }

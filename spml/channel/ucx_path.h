@@ -13,7 +13,7 @@ namespace quietus::spml {
 class UcxPath {
 public:
     // `choice` is filled in before `connect`.
-    UcxPath(const Settings& settings, const Machine& machine, const Memory& memory, int job_size, EventLoop& loop,
+    UcxPath(const Settings& settings, const Machine& machine, const Memory& memory, int job_size,
             const ChannelChoice& choice);
 
     // What this PE tells the others.
@@ -37,14 +37,12 @@ public:
 private:
     const ChannelChoice& choice_;
     std::optional<UcxContext> ucx_;
-    Ticker ticker_;
     Relays relays_;
     WorkerPool workers_;
     DeviceAbilities device_;
     std::optional<Registrations> registrations_;
     Mailbox mailbox_;
     BatchReceiver receiver_;
-    std::optional<ProgressThread> progress_;
     std::optional<Heartbeat> heartbeat_;
 };
 

@@ -15,6 +15,7 @@ WorkerPool::WorkerPool(const WorkerResources& resources, int max_for_contexts)
     if (workers_[0] == nullptr)
         fail("UCX cannot make a worker: %s; check `ulimit -n`, `ulimit -v` and `ulimit -d`", error.c_str());
     count_ = 1;
+    engine.add(first());
 }
 
 // Null when UCX cannot, or when teardown has begun to go through the list.
@@ -26,6 +27,7 @@ Worker* WorkerPool::add() {
     workers_[number] = Worker::create(resources_, number, error);
     if (workers_[number] == nullptr) return nullptr;
     count_.store(number + 1, std::memory_order_release);
+    engine.add(*workers_[number]);
     return workers_[number].get();
 }
 
@@ -58,46 +60,6 @@ void WorkerPool::release(Worker& worker) {
     worker.contexts--;
 }
 
-void WorkerPool::send_open_batches() {
-    for (const auto& worker : all()) {
-        worker->router.end_streams();
-        if (!worker->sender.has_open_batches() || !worker->ucx->try_lock()) continue;
-        if (worker->ucx->handle() != nullptr) worker->sender.send_open_batches();
-        worker->ucx->unlock();
-    }
-}
-
-void WorkerPool::stand_in_for_tick() {
-    const uint64_t start = now();
-    // The timer is closed only once the first worker is gone.
-    const std::unique_lock keeps_timer(*first().ucx, std::try_to_lock);
-    if (!keeps_timer || first().ucx->handle() == nullptr) return;
-    first().tick();
-    for (const auto& worker : all().subspan(1)) {
-        const std::unique_lock guard(*worker->ucx, std::try_to_lock);
-        if (!guard) return;
-        worker->tick();
-    }
-    // Costly ticks are left to the progress thread, which spaces them out.
-    if (now() - start > Ticker::tick / Ticker::most_ticking_share) return resources_.ticker.allow_stand_in(false);
-    resources_.ticker.put_off();
-}
-
-bool WorkerPool::poll() {
-    polls_.store(polls() + 1, std::memory_order_relaxed);
-    resources_.ticker.note_poll();
-    if (polls() % polls_between_clock_reads == 0 && resources_.ticker.wants_stand_in()) stand_in_for_tick();
-    const bool ending = gate_is_closed();
-    bool progressed = false;
-    for (const auto& worker : all()) {
-        const bool needed = worker.get() == &first() || ending || worker->has_unfinished_work();
-        if (!needed || !worker->ucx->try_lock()) continue;
-        progressed |= worker->progress();
-        worker->ucx->unlock();
-    }
-    return progressed;
-}
-
 bool WorkerPool::is_settled() {
     return std::all_of(all().begin(), all().end(), [](const auto& worker) {
         if (!worker->ucx->try_lock()) return false;
@@ -116,7 +78,7 @@ void WorkerPool::flush() {
         // One that was inside an operation has finished or been parked once the lock is free.
         worker->ucx->lock();
         worker->ucx->unlock();
-        worker->complete(BatchSender::Scope::messages_too, every_pe);
+        worker->complete(BatchSender::Scope::messages_too, every_pe, Switch::never);
     }
 }
 

@@ -10,7 +10,7 @@
 
 namespace quietus::spml {
 
-class WorkerPool final : public Pollable, public ServedWorkers {
+class WorkerPool {
 public:
     WorkerPool(const WorkerResources& resources, int max_for_contexts);
 
@@ -26,11 +26,6 @@ public:
         return std::span(workers_).first(count_.load(std::memory_order_acquire));
     }
 
-    void send_open_batches() override;
-    bool poll() override;
-    size_t size() const override { return all().size(); }
-    ServedWorker& at(size_t index) const override { return *workers_[index]; }
-    uint64_t polls() const override { return polls_.load(std::memory_order_relaxed); }
     // Whether all that this PE has sent has taken effect. If not, it asks for the acknowledgements.
     bool is_settled();
 
@@ -40,10 +35,7 @@ public:
     void destroy();
 
 private:
-    static constexpr uint64_t polls_between_clock_reads = 64;
-
     Worker* add();
-    void stand_in_for_tick();
 
     WorkerResources resources_;
     int max_for_contexts_;
@@ -51,7 +43,6 @@ private:
     std::array<std::unique_ptr<Worker>, 64> workers_;
     std::atomic<size_t> count_{0};
     Worker* internal_ = nullptr;
-    std::atomic<uint64_t> polls_{0};
 };
 
 }  // namespace quietus::spml

@@ -11,14 +11,14 @@
 namespace quietus::spml {
 
 // A segment of this PE, and where another PE's copy is mapped here. A limit of zero sends the call to the slow path.
-struct alignas(32) Window {
+struct alignas(32) MappedSegment {
     uintptr_t local;
     size_t limit;
     char* remote;
 };
 
 // A PE's heap and its largest segment of globals, the one with the higher local address first.
-using Route = std::array<Window, 2>;
+using Route = std::array<MappedSegment, 2>;
 
 // The heap's size changes under threads that read it with plain loads, as programs' inlined routines do. Either value
 // is right for a block that they may use.

@@ -8,19 +8,21 @@
 namespace quietus::spml {
 namespace {
 
-constexpr unsigned most_spare_blocks = 64;
+constexpr unsigned most_spare_blocks = 32;
 
 bool takes_full_block(size_t size) { return size > full_packet / 2 && size <= full_packet; }
 
 }  // namespace
 
-Inboxes::Inboxes(const Machine& machine)
+Inboxes::Inboxes(const Machine& machine, int job_size)
     : machine_(machine),
       arena_(machine.arena()),
       inboxes_(machine.attach<Inbox>(inboxes_key, machine.size())),
-      own_(inboxes_[machine.own_index()]) {}
+      own_(inboxes_[machine.own_index()]),
+      job_size_(job_size),
+      windows_(machine.attach<Window>(call_windows_key, machine.size() * job_size_)) {}
 
-Packet& Inboxes::allocate(int member, int from, size_t size) {
+Packet& Inboxes::allocate(int member, size_t size) {
     Inbox& inbox = inboxes_[member];
     Packet* packet = nullptr;
     if (takes_full_block(size)) {
@@ -35,11 +37,15 @@ Packet& Inboxes::allocate(int member, int from, size_t size) {
         fail("no room for the remote calls that PE %d has yet to run; let it call shmemx_poll, or raise `ulimit -v`",
              machine_.members()[member].pe);
     }
-    *packet = {0, static_cast<uint32_t>(size), from};
     return *packet;
 }
 
-void Inboxes::deliver(int member, Packet& packet) {
+void Inboxes::deliver(int member, int from, uint64_t epoch, std::span<const std::string_view> parts) {
+    size_t size = 0;
+    for (const std::string_view part : parts) size += part.size();
+    Packet& packet = allocate(member, size) = {0, static_cast<uint32_t>(size), from, epoch};
+    char* next = packet.runs();
+    for (const std::string_view part : parts) next = std::copy(part.begin(), part.end(), next);
     std::atomic<size_t>& newest = inboxes_[member].newest;
     packet.next = newest.load(std::memory_order_relaxed);
     while (!newest.compare_exchange_weak(packet.next, offset_of(packet), std::memory_order_release)) continue;

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <atomic>
+#include <span>
+#include <string_view>
 
 #include "common/system/cpu.h"
 #include "common/threads/spin_lock.h"
 #include "spml/memory/machine.h"
+#include "spml/memory/window.h"
 
 namespace quietus::spml {
 
@@ -15,21 +18,25 @@ struct Packet {
     size_t next;  // an offset in the arena, or 0
     uint32_t size;
     int from;
+    uint64_t epoch;  // how many drains its sender had left, plus one
 
     char* runs() { return reinterpret_cast<char*>(this + 1); }
 };
 
 // A packet that holds this much fills its block.
-inline constexpr size_t full_packet = 32 * kibibyte - sizeof(Packet);
+inline constexpr size_t full_packet = 64 * kibibyte - sizeof(Packet);
 inline constexpr size_t largest_call = 16 * mebibyte;
 
 // PEs are named by their index on the machine.
 class Inboxes {
 public:
-    explicit Inboxes(const Machine& machine);
+    Inboxes(const Machine& machine, int job_size);
 
-    Packet& allocate(int member, int from, size_t size);
-    void deliver(int member, Packet& packet);
+    // Makes a packet of the parts.
+    void deliver(int member, int from, uint64_t epoch, std::span<const std::string_view> parts);
+    // For the calls from a member to any PE of the job. Credit is added here by whoever has it, and so never queues
+    // behind a handler.
+    Window& window(int member, int pe) const { return windows_[member * job_size_ + pe]; }
 
     // These are for the PE's own inbox.
     bool has_packets() const { return own_.newest.load(std::memory_order_relaxed) != 0; }
@@ -47,6 +54,7 @@ private:
         size_t spares;
     };
 
+    Packet& allocate(int member, size_t size);
     Packet* take_arrived();
     Packet* packet_at(size_t offset) const {
         return offset != 0 ? reinterpret_cast<Packet*>(arena_.at(offset)) : nullptr;
@@ -57,6 +65,8 @@ private:
     Arena& arena_;
     Inbox* inboxes_;
     Inbox& own_;
+    size_t job_size_;
+    Window* windows_;
 };
 
 }  // namespace quietus::spml

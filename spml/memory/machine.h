@@ -110,6 +110,7 @@ enum ArenaKey : uint64_t {
     fence_key,
     lifelines_key,
     inboxes_key,
+    call_windows_key,
     profiles_key,
 };
 

@@ -3,126 +3,111 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <mutex>
-#include <utility>
 
-#include "common/system/clock.h"
 #include "common/threads/backoff.h"
 
 namespace quietus::spml {
 namespace {
 
-constexpr uint64_t tick = Ticker::tick;
-constexpr uint64_t polls_of_a_waiting_program = 16;
-constexpr int most_turns = 256;
-constexpr uint64_t slowest_tick = 20 * millisecond;
-constexpr uint64_t lingering_time = 50 * microsecond;
-constexpr unsigned answers_worth_lingering = 2;
-constexpr unsigned most_skipped_chances = 127;
+bool poll_sources() {
+    bool did_work = false;
+    engine.for_each_source([&](Source& source) { did_work |= source.poll(); });
+    if (did_work) wake_sleepers();
+    return did_work;
+}
+
+// Returns whether any source was due, and needed the help.
+bool meet_deadlines(uint64_t time, bool program_polls) {
+    bool has_helped = false;
+    engine.for_each_source([&](Source& source) {
+        if (source.deadline.due() > time) return;
+        source.deadline.clear();
+        const bool has_sent = source.flush();
+        const bool has_stepped = !has_sent && !program_polls && source.poll();
+        const bool has_work = source.has_work();
+        const uint64_t end = now();
+        source.deadline.note_help(time, end, has_sent || has_stepped);
+        if (has_work) source.deadline.renew(end);
+        has_helped |= has_sent || has_stepped;
+    });
+    if (has_helped) wake_sleepers();
+    return has_helped;
+}
 
 }  // namespace
 
-ProgressThread::ProgressThread(EventLoop& loop, Ticker& ticker, ServedWorkers& workers)
-    : loop_(loop), ticker_(ticker), workers_(workers), timer_(loop, ticker.descriptor(), Event::When::readable, [this] {
-          if (ticker_.take_expiry()) serve(true);
+ProgressThread::ProgressThread(EventLoop& loop)
+    : loop_(loop), timer_(loop, engine.timer(), Event::When::readable, [this] {
+          engine.note_expiry();
+          serve(WokenBy::timer);
       }) {
     timer_.enable();
-    ticker.note_unfinished_work();
 }
 
-void ProgressThread::serve(bool is_tick) {
-    const bool attended = workers_.polls() - polls_seen_ >= polls_of_a_waiting_program;
-    if (is_tick || attended) polls_seen_ = workers_.polls();
-    const bool is_hurried = is_tick && ticker_.take_hurry();
-    if (!is_tick && !attended) linger(workers_.at(0));
-
+void ProgressThread::serve(WokenBy cause) {
     const uint64_t start = now();
-    bool at_rest = true;
-    hurried_ = met_a_lock_ = false;
-    bool can_sleep = !attended;
-    for (size_t index = 0; index < workers_.size(); index++) {
-        can_sleep &= serve_worker(workers_.at(index), is_tick, attended);
-        at_rest &= !workers_.at(index).has_unfinished_work();
+    const bool program_polls = engine.polled_at() > std::max(served_at_, start - Deadline::longest / 2);
+    const bool has_helped = meet_deadlines(start, program_polls);
+    if (program_polls) {
+        watch_descriptors(false);
+        // A program that has left work behind may be waiting, with plain loads, for the answer to it.
+        engine.next_look.clear();
+        engine.next_look.bring_forward(start + (has_helped ? Deadline::shortest : Deadline::longest));
+    } else if (cause == WokenBy::message || has_helped || engine.next_look.due() <= start) {
+        watch_descriptors(serve_sources(cause, start));
     }
-    watch_descriptors(can_sleep);
-    // Only a program that is nearly always inside a call makes the delay grow.
-    if (std::exchange(is_retrying_, false))
-        retry_delay_ = std::clamp(met_a_lock_ ? 2 * retry_delay_ : retry_delay_ / 8, quickest_retry, tick);
-    if (is_tick) ticker_.allow_stand_in(attended);
-    // Whoever adds work to a worker after it was looked at sets the timer.
-    if (!can_sleep || !at_rest) set_timer(attended, is_hurried, is_tick ? now() - start : 0);
-    ticker_.end_tick(start);
+    engine.for_each_source([](const Source& source) { engine.wake_for(source.deadline); });
+    engine.wake_for(engine.next_look);
+    served_at_ = start;
 }
 
-void ProgressThread::set_timer(bool attended, bool was_hurried, uint64_t time_of_tick) {
-    const uint64_t spaced = time_of_tick * Ticker::most_ticking_share;
-    const uint64_t stream_left = ticker_.time_left_of_stream(now());
-    if (met_a_lock_ && !attended && stream_left == 0) {
-        // The program was inside a call, perhaps displaced by this thread, and may now poll with plain loads.
-        is_retrying_ = true;
-        ticker_.hurry(was_hurried ? std::min(retry_delay_, tick / 10) : retry_delay_);
-    } else if (met_a_lock_ && !attended && was_hurried) {
-        ticker_.hurry(stream_left);  // the stream may end in this batch
-    } else if (hurried_ || spaced <= tick) {
-        ticker_.fire_within(hurried_ ? tick / 10 : tick);
-    } else {
-        ticker_.fire_after(std::min(spaced, slowest_tick));
-    }
+// Returns whether the descriptors will tell of further work.
+bool ProgressThread::serve_sources(WokenBy cause, uint64_t start) {
+    engine.next_look.clear();
+    const bool did_work = cause == WokenBy::message ? answer_further_requests() : poll_sources();
+    Source::Sleep sleep = Source::Sleep::until_woken;
+    engine.for_each_source([&](Source& source) { sleep = std::max(sleep, source.prepare_to_sleep()); });
+    if (sleep == Source::Sleep::until_next_look) engine.request_look();
+    if (sleep != Source::Sleep::briefly) return true;
+    const uint64_t end = now();
+    engine.next_look.note_help(start, end, did_work || cause == WokenBy::message);
+    engine.next_look.renew(end);
+    engine.next_look.bring_forward(end + Deadline::longest);
+    return false;
 }
 
-// A PE that has had an answer often asks again at once. Waking for each question would take several round trips, since
-// the scheduler does not let this thread displace a computing program again and again.
-void ProgressThread::linger(ServedWorker& worker) {
-    const auto has_answered = [&] {
-        const uint64_t answers = ticker_.answers();
-        const std::unique_lock guard(worker, std::try_to_lock);
-        if (guard && worker.progress()) wake_sleepers();
-        return ticker_.answers() != answers;
-    };
-    if (!has_answered() || chances_skipped_++ < chances_to_skip_) return;
-    const uint64_t polls = workers_.polls();
+// A PE that has had an answer often asks again at once. Waking for each request would take several round trips, since
+// the kernel does not let this thread displace a computing program again and again. Returns whether it did any work.
+bool ProgressThread::answer_further_requests() {
+    constexpr uint64_t time_awake = 50 * microsecond;
+    constexpr unsigned most_skipped_chances = 127;
+    const uint64_t before = engine.answers;
+    if (!poll_sources()) return false;
+    const uint64_t first = engine.answers;
+    if (first == before || chances_skipped_++ < chances_to_skip_) return true;
     const uint64_t start = now();
-    unsigned answers = 0;
+    uint64_t answers = first;
     for (uint64_t time = start, answered_at = start;
-         time - answered_at < lingering_time && time - start < tick && workers_.polls() == polls; time = now()) {
-        if (has_answered()) answered_at = now(), answers++;
+         time - answered_at < time_awake && time - start < Deadline::longest && engine.polled_at() < start;
+         time = now()) {
+        if (poll_sources() && engine.answers != answers) answers = engine.answers, answered_at = now();
     }
     chances_skipped_ = 0;
-    chances_to_skip_ =
-        answers >= answers_worth_lingering ? 0 : std::min(2 * chances_to_skip_ + 1, most_skipped_chances);
-}
-
-bool ProgressThread::serve_worker(ServedWorker& worker, bool is_tick, bool attended) {
-    const std::unique_lock guard(worker, std::try_to_lock);
-    met_a_lock_ |= !guard;
-    if (!guard) return false;
-    if (is_tick) worker.tick();
-    bool progressed = false;
-    bool armed = false;
-    int turn = 0;
-    // A worker that is waiting for room to send cannot be armed, however often it is asked.
-    for (int refusals = 0; turn < most_turns && refusals < 2 && !armed; turn++) {
-        if (worker.progress()) {
-            progressed = true;
-        } else if (attended) {
-            break;
-        } else {
-            armed = worker.arm();
-            refusals++;
-        }
-    }
-    if (progressed) wake_sleepers();
-    hurried_ |= progressed && !armed && !attended;
-    return armed;
+    chances_to_skip_ = answers - first >= 2 ? 0 : std::min(2 * chances_to_skip_ + 1, most_skipped_chances);
+    return true;
 }
 
 void ProgressThread::watch_descriptors(bool on) {
-    while (on && descriptors_.size() < workers_.size()) {
-        const int fd = workers_.at(descriptors_.size()).descriptor();
-        descriptors_.push_back(std::make_unique<Event>(loop_, fd, Event::When::readable, [this] { serve(false); }));
-    }
-    while (on && watched_ < descriptors_.size()) descriptors_[watched_++]->enable();
-    while (!on && watched_ > 0) descriptors_[--watched_]->disable();
+    engine.for_each_source([&](const Source& source) {
+        auto found = descriptors_.find(&source);
+        if (found == descriptors_.end()) {
+            if (!on || source.descriptor() < 0) return;
+            const auto on_message = [this] { serve(WokenBy::message); };
+            found =
+                descriptors_.try_emplace(&source, loop_, source.descriptor(), Event::When::readable, on_message).first;
+        }
+        if (found->second.is_enabled() != on) on ? found->second.enable() : found->second.disable();
+    });
 }
 
 void use_spare_cpus(const Machine& machine) {

@@ -16,8 +16,9 @@ size_t next_stack_offset() {
 
 }  // namespace
 
-Stack::Stack(size_t size) : memory_(Mapping::zeroed(guard_size + round_up(size, page_size()) + page_size())) {
-    if (!memory_ || mprotect(memory_.data(), guard_size, PROT_NONE) != 0) return;
+Stack::Stack(size_t size, Guard guard)
+    : memory_(Mapping::zeroed(guard_size + round_up(size, page_size()) + page_size())), guard_(guard) {
+    if (!memory_ || (guard == Guard::yes && mprotect(memory_.data(), guard_size, PROT_NONE) != 0)) return;
     madvise(memory_.data(), memory_.size(), MADV_NOHUGEPAGE);
     top_ = memory_.data() + memory_.size() - next_stack_offset();
 }

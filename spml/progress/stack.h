@@ -24,12 +24,15 @@ namespace quietus::spml {
 // It grows down, towards a guard that faults.
 class Stack {
 public:
+    enum class Guard : bool { no, yes };
+
     Stack() = default;
     // Empty, with errno set, if there is no room.
-    explicit Stack(size_t size);
+    Stack(size_t size, Guard guard);
 
     explicit operator bool() const { return top_ != nullptr; }
     char* bottom() const { return memory_.data() + guard_size; }
+    Guard guard() const { return guard_; }
     char* top() const { return top_; }
     size_t size() const { return top_ - bottom(); }
     bool holds(const void* pointer) const { return address_of(pointer) - address_of(bottom()) < size(); }
@@ -40,6 +43,7 @@ private:
 
     Mapping memory_;
     char* top_ = nullptr;
+    Guard guard_ = Guard::no;
 };
 
 // A stack as AddressSanitizer and ThreadSanitizer know it. Of a thread's own stack, they tell when it is first left.

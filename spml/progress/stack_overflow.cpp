@@ -53,7 +53,8 @@ void fail_on_overflow(const Stack& stack) {
          readable_size(round_down(stack.size(), page_size())).c_str());
 }
 
-OverflowWatch::OverflowWatch(CurrentStack current) : current_(current), signal_stack_(signal_stack_size) {
+OverflowWatch::OverflowWatch(CurrentStack current)
+    : current_(current), signal_stack_(signal_stack_size, Stack::Guard::yes) {
     if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
         void* bottom = nullptr;
         size_t size = 0;
@@ -68,10 +69,12 @@ OverflowWatch::OverflowWatch(CurrentStack current) : current_(current), signal_s
 
     static constinit std::once_flag installed;
     std::call_once(installed, [] {
-        struct sigaction action {};
+        // The earlier handler is called from ours, and must find the signals blocked that it asked for.
+        sigaction(SIGSEGV, nullptr, &earlier_fault_action);
+        struct sigaction action = earlier_fault_action;
         action.sa_sigaction = on_fault;
-        action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-        sigaction(SIGSEGV, &action, &earlier_fault_action);
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | (action.sa_flags & (SA_NODEFER | SA_RESTART));
+        sigaction(SIGSEGV, &action, nullptr);
     });
 }
 

@@ -1,4 +1,5 @@
-// Turns the fault of an iteration that has run out of stack into a sentence. Other faults go where they went before.
+// Turns the fault of an iteration that has run out of stack into an error message. Other faults go where they went
+// before.
 #pragma once
 
 #include <csignal>

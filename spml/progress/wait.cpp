@@ -6,7 +6,8 @@
 #include "common/output/message.h"
 #include "common/system/clock.h"
 #include "common/threads/backoff.h"
-#include "spml/task.h"
+#include "spml/progress/engine.h"
+#include "spml/progress/task.h"
 
 namespace quietus::spml {
 namespace {
@@ -26,7 +27,7 @@ public:
         due_ = time + report_interval;
         Stall stall;
         explain_(stall);
-        if (BackgroundWork* work = background_work; work != nullptr && !work->is_stuck()) stall.needs_program = false;
+        engine.for_each_source([&](Source& source) { stall.needs_program &= source.is_stuck(); });
         observer_->stalled(stall);
         reported_ = true;
     }
@@ -41,28 +42,11 @@ private:
     bool reported_ = false;
 };
 
-bool advance_background() {
-    BackgroundWork* work = background_work.load(std::memory_order_acquire);
-    return work != nullptr && work->advance();
-}
-
-void explain_wait_for(int pe, Stall& stall) {
-    stall.what = formatted("for an answer from PE %d", pe);
-    stall.peer = pe;
-}
-
-}  // namespace
-
-void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
-    if (Task* task = this_thread.task) {
-        const Task::Condition condition{done, explain};
-        if (!done()) task->suspend(&condition);
-        return;
-    }
+void wait_in_place(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
     const unsigned open_count = gate_count.load(std::memory_order_acquire) & ~1U;
     const WaitPolicy policy = wait_policy;
     const uint64_t start = policy.timed ? now() : 0;
-    send_open_batches();
+    engine.flush();
     Backoff backoff(policy.spins);
     StallReport report(policy.observer, explain);
     for (unsigned turn = 1;; turn++) {
@@ -73,7 +57,7 @@ void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
         const uint32_t bell = sleeper_bell();
         if (done()) break;
         if (turn % turns_between_clock_reads == 0) report.update();
-        if (advance_background() || (policy.network != nullptr && policy.network->poll())) {
+        if (engine.poll()) {
             backoff.restart();
         } else if (backoff.pause(bell)) {
             turn |= turns_between_clock_reads - 1;
@@ -83,35 +67,52 @@ void wait(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
     if (policy.timed) this_thread.waited_ns += now() - start;
 }
 
-void wait_for_peer(int pe, FunctionRef<bool()> done) {
-    wait(done, [pe](Stall& stall) { explain_wait_for(pe, stall); });
+}  // namespace
+
+void wait(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
+    Task* const task = this_thread.task;
+    if (task == nullptr || others == Switch::never) return wait_in_place(done, explain);
+    const Condition condition{done, explain};
+    if (!done()) task->owner->suspend(*task, &condition);
 }
 
-void Request::await_unfinished() {
-    const auto done = [this] { return test(); };
-    const auto explain = [this](Stall& stall) { explain_wait_for(pe(), stall); };
-    if (this_thread.task == nullptr) return wait(done, explain);
-    const Task::Condition condition{done, explain, this};
-    this_thread.task->suspend(&condition);
+void wait_for_peer(Switch others, int pe, FunctionRef<bool()> done) {
+    wait(others, done, [pe](Stall& stall) {
+        stall.what = formatted("for an answer from PE %d", pe);
+        stall.peer = pe;
+    });
+}
+
+void Request::await_unfinished(Switch others) {
+    wait(
+        others, [this] { return test(); },
+        [this](Stall& stall) {
+            stall.peer = pe();
+            stall.what = formatted("for an answer from PE %d", stall.peer);
+        });
 }
 
 bool wait_at_most(uint64_t limit, FunctionRef<bool()> done) {
     const uint64_t deadline = now() + limit;
     bool finished = false;
-    wait([&] { return (finished = done()) || now() >= deadline; },
-         [](Stall& stall) { stall.what = "for the job to end"; });
+    wait_in_place([&] { return (finished = done()) || now() >= deadline; },
+                  [](Stall& stall) { stall.what = "for the job to end"; });
     return finished;
 }
 
-bool poll_network() {
-    send_open_batches();
-    return wait_policy.network != nullptr && wait_policy.network->poll();
+void flush_sources() {
+    if (this_thread.task == nullptr) engine.flush();
 }
 
-void poll_once() {
-    if (Task* task = this_thread.task) return task->suspend(nullptr);
-    const bool polled = poll_network();
-    if (!advance_background() && !polled && wait_policy.spins == 0) sched_yield();
+bool make_progress() {
+    engine.flush();
+    return engine.poll();
+}
+
+void yield(Switch others) {
+    Task* const task = this_thread.task;
+    if (task != nullptr && others == Switch::allowed) return task->owner->suspend(*task, nullptr);
+    if (!make_progress() && wait_policy.spins == 0) sched_yield();
 }
 
 }  // namespace quietus::spml

@@ -24,7 +24,6 @@ public:
     ucp_request_param_t parameters{};
 
 private:
-    UcxWorker& worker_;
     Request& request_;
 };
 

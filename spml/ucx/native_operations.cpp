@@ -5,7 +5,6 @@
 #include "common/base/packing.h"
 #include "common/ending/failure.h"
 #include "spml/memory/directory.h"
-#include "spml/progress/ticker.h"
 #include "spml/ucx/handles.h"
 #include "spml/ucx/registrations.h"
 
@@ -95,7 +94,7 @@ void NativeOperations::prepare(int pe, Address address, size_t bytes) {
         if (reach > key.size) fail("the address is not symmetric on PE %d; do all PEs run the same program?", pe);
         address = piece.start + reach;
     }
-    // The tick starts flushes too, so only those that have ended show how much has piled up.
+    // The worker starts flushes too, so only those that have ended show how much has piled up.
     const bool has_room = peer.issued - peer.flushed < 2 * operations_per_flush;
     if (has_room && peer.issued - peer.flushing < operations_per_flush) return;
     Request flushed;
@@ -107,7 +106,7 @@ NativeOperations::Target NativeOperations::begin(Peer& peer, Address address, si
     if (peer.issued++ == peer.flushed) {
         unfinished_count_.store(unfinished_count_ + 1, std::memory_order_relaxed);
         if (!std::exchange(peer.listed, true)) unfinished_.push_back(&peer);
-        worker_.ticker().note_unfinished_work();
+        UcxWorker::note_unfinished_work();
     }
     const Piece piece = Piece::around(address);
     const Key& key = peer.keys[piece.index];

@@ -5,8 +5,9 @@
 #include "common/ending/failure.h"
 #include "common/system/floating_point_guard.h"
 #include "common/system/signal_block.h"
+#include "spml/memory/direct.h"
 #include "spml/memory/directory.h"
-#include "spml/progress/ticker.h"
+#include "spml/progress/engine.h"
 #include "spml/ucx/copying_datatype.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
@@ -30,7 +31,7 @@ void guard_registration(UcxOperation& operation, const UcxContext& context, cons
 
 }  // namespace
 
-UcxOperation::UcxOperation(UcxWorker& worker, Request& request, int pe) : worker_(worker), request_(request) {
+UcxOperation::UcxOperation(UcxWorker& /*worker*/, Request& request, int pe) : request_(request) {
     request.add_part(pe);
     parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     parameters.cb.send = complete;
@@ -40,7 +41,7 @@ UcxOperation::UcxOperation(UcxWorker& worker, Request& request, int pe) : worker
 void UcxOperation::track(ucs_status_ptr_t result) {
     if (!UCS_PTR_IS_PTR(result)) return conclude(request_, UCS_PTR_STATUS(result));
     unfinished_operations++;
-    worker_.ticker().note_unfinished_work();
+    UcxWorker::note_unfinished_work();
 }
 
 void UcxOperation::complete(void* handle, ucs_status_t status, void* request) {
@@ -49,9 +50,14 @@ void UcxOperation::complete(void* handle, ucs_status_t status, void* request) {
     conclude(*static_cast<Request*>(request), status);
 }
 
+void UcxWorker::note_unfinished_work() {
+    if (direct_path.is_only_path.load(std::memory_order_relaxed)) direct_path.is_only_path = false;
+    engine.request_look();
+}
+
 bool UcxWorker::any_has_operations() { return unfinished_operations > 0; }
 
-std::unique_ptr<UcxWorker> UcxWorker::create(UcxContext& context, Ticker& ticker, std::string& error) {
+std::unique_ptr<UcxWorker> UcxWorker::create(UcxContext& context, std::string& error) {
     const SignalBlock block;         // UCX may start a thread
     const FloatingPointGuard guard;  // UCX 1.22 computes with NaN here, which Fortran's STOP would report
     ucp_worker_params_t params{};
@@ -59,13 +65,13 @@ std::unique_ptr<UcxWorker> UcxWorker::create(UcxContext& context, Ticker& ticker
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     ucp_worker_h worker = nullptr;
     const ucs_status_t status = ucp_worker_create(to_ucx(context.handle()), &params, &worker);
-    if (status == UCS_OK) return std::make_unique<UcxWorker>(context, ticker, reinterpret_cast<WorkerHandle*>(worker));
+    if (status == UCS_OK) return std::make_unique<UcxWorker>(context, reinterpret_cast<WorkerHandle*>(worker));
     error = ucs_status_string(status);
     return nullptr;
 }
 
-UcxWorker::UcxWorker(UcxContext& context, Ticker& ticker, WorkerHandle* handle)
-    : open_count_(gate_count & ~1U), context_(context), ticker_(ticker), handle_(handle) {}
+UcxWorker::UcxWorker(UcxContext& context, WorkerHandle* handle)
+    : open_count_(gate_count & ~1U), context_(context), handle_(handle) {}
 
 UcxWorker::~UcxWorker() { destroy(); }
 

@@ -14,7 +14,6 @@
 namespace quietus::spml {
 
 class UcxContext;
-class Ticker;
 // UCX's own objects, which only the source files of this folder look into.
 struct WorkerHandle;
 struct Endpoint;
@@ -39,8 +38,8 @@ struct SendOptions {
 class UcxWorker {
 public:
     // Null, and `error` says why, if UCX cannot make one.
-    static std::unique_ptr<UcxWorker> create(UcxContext& context, Ticker& ticker, std::string& error);
-    UcxWorker(UcxContext& context, Ticker& ticker, WorkerHandle* handle);
+    static std::unique_ptr<UcxWorker> create(UcxContext& context, std::string& error);
+    UcxWorker(UcxContext& context, WorkerHandle* handle);
     ~UcxWorker();
     UcxWorker(const UcxWorker&) = delete;
     UcxWorker& operator=(const UcxWorker&) = delete;
@@ -54,23 +53,17 @@ public:
     }
     bool try_lock() { return lock_.try_lock(); }
     [[gnu::always_inline]] void unlock() { lock_.unlock(); }
-    // Succeeds for a thread that has had the worker to itself lately.
-    [[gnu::always_inline]] bool try_lock_cheaply() {
-        if (!lock_.enter_by_favour()) return false;
-        if (gate_count.load(std::memory_order_relaxed) == open_count_) return true;
-        return unlock_cheaply(), false;
-    }
-    void unlock_cheaply() { lock_.leave_by_favour(); }
     // Lets go of the lock meanwhile.
     void await(Request& request) {
         if (request.test()) return;
         unlock();
-        request.await();
+        request.await(Switch::never);
         lock();
     }
 
     UcxContext& context() const { return context_; }
-    Ticker& ticker() const { return ticker_; }
+    // For work that may still be unfinished when the call returns.
+    static void note_unfinished_work();
     // Null once the worker is destroyed.
     WorkerHandle* handle() const { return handle_; }
     std::string address() const;
@@ -105,7 +98,6 @@ private:
     BiasedLock lock_;
     unsigned open_count_;
     UcxContext& context_;
-    Ticker& ticker_;
     WorkerHandle* handle_;
     std::unordered_map<int, Endpoint*> endpoints_;
     std::unordered_map<unsigned, std::function<void(const ActiveMessage&)>> handlers_;

@@ -18,6 +18,8 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
     extras |= {
         "shmemx_forall": "void shmemx_forall(size_t n, void (*body)(size_t i, void *arg), void *arg);",
         "shmemx_register": "shmemx_handler_t shmemx_register(void (*fn)(const void *, size_t, int, void *), void *a);",
+        "shmemx_register_items": "shmemx_handler_t shmemx_register_items(size_t item_bytes, "
+                                 "void (*fn)(const void *, size_t, int, void *), void *a);",
         "shmemx_call": "void shmemx_call(shmemx_handler_t handler, const void *data, size_t bytes, int pe);",
         "shmemx_poll": "int shmemx_poll(void);",
         "shmemx_drain": "void shmemx_drain(void);",

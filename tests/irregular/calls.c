@@ -173,3 +173,145 @@ SCENARIO(after_a_second_init) {
         shmem_init();
     }
 }
+
+static const size_t item_sizes[] = {1, 3, 4, 8, 12, 24, 40001};
+static long items_seen[MOST_PES][sizeof item_sizes / sizeof *item_sizes], most_at_once;
+
+static void check_items(const void* items, size_t number, int from, void* size) {
+    const size_t bytes = *(const size_t*)size;
+    long* seen = &items_seen[from][(const size_t*)size - item_sizes];
+    CHECK(number >= 1 && (uintptr_t)items % 8 == 0);
+    if ((long)number > most_at_once) most_at_once = (long)number;
+    for (size_t k = 0; k < number; k++, ++*seen)
+        for (size_t i = 0; i < bytes; i++)
+            CHECK(((const unsigned char*)items)[k * bytes + i] == byte_of(*seen, i, from));
+}
+
+SCENARIO(items) {
+    static unsigned char item[40001];
+    for (size_t kind = 0; kind < sizeof item_sizes / sizeof *item_sizes; kind++) {
+        const size_t bytes = item_sizes[kind];
+        const long total = bytes > 100 ? 20 : 20000;
+        first = shmemx_register_items(bytes, check_items, (void*)&item_sizes[kind]);
+        for (long number = 0; number < total; number++) {
+            for (size_t i = 0; i < bytes; i++) item[i] = byte_of(number, i, me);
+            for (int pe = 0; pe < npes; pe++) shmemx_call(first, item, bytes, pe);
+        }
+        shmemx_drain();
+        for (int pe = 0; pe < npes; pe++) CHECK(items_seen[pe][kind] == total);
+    }
+    CHECK(most_at_once > 1);
+}
+
+HANDLER(pass_down) { me == 0 ? (void)count++ : shmemx_call(first, data, bytes, me - 1); }
+
+/* 160 MiB go down the line of PEs, the first of which is busy. */
+SCENARIO(forwarding_holds_the_sender_back) {
+    enum { CALLS = 40000 };
+    static char page[4096];
+    first = shmemx_register(pass_down, NULL);
+    for (; me == npes - 1 && flag < CALLS; __atomic_fetch_add(&flag, 1, __ATOMIC_RELAXED))
+        shmemx_call(first, page, sizeof page, me - 1);
+    if (me == 0) {
+        usleep(500000);
+        CHECK(shmem_long_atomic_fetch(&flag, npes - 1) < 1000L * npes);
+    }
+    shmemx_drain();
+    CHECK(count == (me == 0 ? CALLS : 0));
+}
+
+HANDLER(set_flag) { shmem_long_atomic_inc(&flag, from); }
+
+HANDLER(ask_and_wait) {
+    const long before = shmem_long_atomic_fetch(&flag, me);
+    usleep(2000 * *(const int*)data);
+    shmemx_call(second, NULL, 0, from);
+    shmem_long_wait_until(&flag, SHMEM_CMP_GT, before);
+}
+
+HANDLER(pass_on_late) { usleep(2000 * *(const int*)data), shmemx_call(first, data, bytes, 1); }
+
+/* The sleeps let the question come at different stages of the other PEs' drain. */
+SCENARIO(a_handler_waits_for_one_in_a_drain) {
+    first = shmemx_register(ask_and_wait, NULL);
+    second = shmemx_register(set_flag, NULL);
+    const shmemx_handler_t start = shmemx_register(pass_on_late, NULL);
+    for (int round = 0; round < 12; round++) {
+        if (me == round % npes) shmemx_call(start, &(int){round % 4}, sizeof(int), 0);
+        shmemx_drain();
+        CHECK(flag == (me == 1 ? round + 1 : 0));
+        shmem_sync_all();
+    }
+}
+
+enum { MANY_CALLS = 200000 };
+HANDLER(tally_and_tell) {
+    if (++count == MANY_CALLS) shmem_long_atomic_set(&flag, 1, from);
+}
+HANDLER(wait_for_flag) {
+    __atomic_store_n(&running, 1, __ATOMIC_RELEASE), shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
+}
+
+static void* poll_until_running(void* unused) {
+    while (!__atomic_load_n(&running, __ATOMIC_ACQUIRE)) shmemx_poll();
+    return unused;
+}
+
+THREADED_SCENARIO(credit_passes_a_waiting_handler) {
+    first = shmemx_register(tally_and_tell, NULL);
+    second = shmemx_register(wait_for_flag, NULL);
+    if (me == 1) shmemx_call(second, NULL, 0, 0);
+    if (me == 0) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, poll_until_running, NULL) == 0);
+        while (!__atomic_load_n(&running, __ATOMIC_ACQUIRE)) usleep(100);
+        for (long i = 0; i < MANY_CALLS; i++) shmemx_call(first, &i, sizeof i, 1);
+        pthread_join(thread, NULL);
+    }
+    shmemx_drain();
+    CHECK(count == (me == 1 ? MANY_CALLS : 0));
+}
+
+static long lock;
+
+HANDLER(tally_under_lock) {
+    if (++count % 50 == 0) shmem_set_lock(&lock), shmem_clear_lock(&lock);
+}
+
+static void lock_or_call(size_t i, void* unused) {
+    static char page[4096];
+    static long calls;
+    if (i % 20 == 0) {
+        shmem_set_lock(&lock);
+        CHECK(!shmem_long_test(&flag, SHMEM_CMP_EQ, 1)); /* lets the others run */
+        shmem_clear_lock(&lock);
+    }
+    const long before = calls;
+    shmemx_call(first, page, sizeof page, (me + 1) % npes);
+    CHECK(calls++ == before && unused == NULL);
+}
+
+SCENARIO(handlers_want_a_lock_that_an_iteration_holds) {
+    first = shmemx_register(tally_under_lock, NULL);
+    shmemx_forall(3000, lock_or_call, NULL);
+    shmemx_drain();
+    CHECK(count == 3000);
+}
+
+static void* block;
+static void clean_up(void) { shmem_free(block), shmem_finalize(), puts("cleaned up"); }
+HANDLER(quit) { exit(0); }
+
+/* Each PE has a second call left. */
+static void quit_everywhere(void) {
+    block = shmem_malloc(8);
+    atexit(clean_up);
+    first = shmemx_register(quit, NULL);
+    if (me == 0) usleep(20000);
+    for (int copy = 0; copy < 2; copy++) shmemx_call(first, NULL, 0, (me + 1) % npes);
+}
+
+SCENARIO(exit_in_a_poll) {
+    for (quit_everywhere();;) shmemx_poll();
+}
+SCENARIO(exit_in_a_drain) { quit_everywhere(), shmemx_drain(), CHECK(0); }

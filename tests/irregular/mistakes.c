@@ -86,6 +86,15 @@ SCENARIO(no_data) { call_wrongly(0, NULL, sizeof flag, 0); }
 SCENARIO(too_much_data) { call_wrongly(0, &flag, SHMEMX_CALL_MAX_BYTES + 1, 0); }
 SCENARIO(no_such_pe) { call_wrongly(0, &flag, sizeof flag, npes); }
 
+SCENARIO(empty_items) { shmemx_register_items(me == 1 ? 0 : 8, act_in_handler, NULL); }
+SCENARIO(items_of_two_sizes) { shmemx_register_items(8 + me, act_in_handler, NULL); }
+SCENARIO(item_of_another_size) {
+    const shmemx_handler_t handler = shmemx_register_items(sizeof flag, act_in_handler, NULL);
+    shmemx_call(handler, &flag, sizeof flag, 0);
+    PE_1(shmemx_call(handler, &flag, 4, 0));
+    shmemx_drain();
+}
+
 SCENARIO(calls_left) {
     const shmemx_handler_t handler = shmemx_register(act_in_handler, NULL);
     for (int i = 0; i < 3 && me == 0; i++) shmemx_call(handler, NULL, 0, 1);

@@ -17,11 +17,13 @@ JOBS = pytest.mark.parametrize("path, pes", [
 
 
 def program(name, *flags):
-    return build(TESTS / "irregular" / name, *flags)
+    return build(TESTS / "irregular" / name, *flags, "-lm")
 
 
 @JOBS
-@pytest.mark.parametrize("scenario", ["quiet", "waits", "tests", "locks", "nested_on_threads"])
+@pytest.mark.parametrize("scenario", [
+    "quiet", "waits", "tests", "locks", "nested_on_threads", "one_scratch_buffer", "one_set_of_arrays_for_waits",
+    "rounding_and_flags_are_the_threads"])
 def test_forall(scenario, path, pes):
     passes(program("forall.c"), scenario, pes=pes, path=path)
 
@@ -43,8 +45,11 @@ def test_other_builds(name, scenario, flags, path):
 
 
 @BOTH_PATHS
-def test_the_programs_own_fault_handler_still_runs(path):
-    passes(program("forall.c"), "own_fault_handler", pes=2, path=path)
+@pytest.mark.parametrize("scenario", [
+    "own_fault_handler", "own_fault_handler_keeps_its_flags", "many_loops_share_a_budget_of_stacks",
+    "finished_collectives_hold_no_stack", "a_collective_goes_on_behind_an_iteration_that_spins"])
+def test_forall_on_two_pes(scenario, path):
+    passes(program("forall.c"), scenario, pes=2, path=path)
 
 
 @BOTH_PATHS
@@ -68,15 +73,40 @@ def test_gdb_shows_the_stack_of_an_iteration():
 @JOBS
 @pytest.mark.parametrize("scenario", [
     "order_and_sizes", "handlers_call_again", "drains_keep_rounds_apart", "only_inside_the_routines",
-    "from_loops_on_threads", "after_a_second_init"])
+    "from_loops_on_threads", "after_a_second_init", "items", "handlers_want_a_lock_that_an_iteration_holds"])
 def test_calls(scenario, path, pes):
     passes(program("calls.c"), scenario, pes=pes, path=path)
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("scenario", ["calls_leave_by_themselves", "a_window_holds_the_sender_back"])
+@pytest.mark.parametrize("scenario", [
+    "calls_leave_by_themselves", "a_window_holds_the_sender_back", "credit_passes_a_waiting_handler"])
 def test_calls_between_two_pes(scenario, path):
     passes(program("calls.c"), scenario, pes=2, path=path)
+
+
+@BOTH_PATHS
+@pytest.mark.parametrize("scenario", ["forwarding_holds_the_sender_back", "a_handler_waits_for_one_in_a_drain"])
+def test_calls_along_a_line_of_pes(scenario, path):
+    passes(program("calls.c"), scenario, pes=4, path=path)
+
+
+@pytest.mark.sanitize
+@BOTH_PATHS
+@pytest.mark.parametrize("scenario", ["exit_in_a_poll", "exit_in_a_drain"])
+def test_a_handler_may_exit(scenario, path):
+    assert passes(program("calls.c"), scenario, pes=3, path=path).out == "cleaned up\n" * 3
+
+
+ENDINGS = ["finalize", "return", "exit_in_iteration", "exit_in_handler", "global_exit"]
+
+
+@pytest.mark.parametrize("seed, path, pes", [
+    pytest.param(seed, path, pes, marks=(SANITIZED if pes == 3 else []) if seed < 12 else [pytest.mark.slow])
+    for seed, (path, pes) in enumerate([(path, pes) for path in PATHS for pes in (3, 4)] * 10)])
+def test_model(seed, path, pes):
+    passes(program("model.c"), seed, ENDINGS[seed % len(ENDINGS)], pes=pes, path=path,
+           env={"SHMEM_STRESS": seed if seed % 4 else 0})
 
 
 def test_calls_on_one_host_need_no_ucx():
@@ -115,4 +145,4 @@ def test_a_program_that_stays_outside_the_library_is_served():
     for path in PATHS for pes in (5, 8)])
 def test_the_benchmarks_get_their_answers_right(kernel, path, pes):
     result = passes(build(ROOT / f"bench/programs/{kernel}.c"), pes=pes, path=path, env={"BENCH_ROUND_MS": 1})
-    assert result.out.split()[::2] == [f"{kernel}.{way}" for way in ("plain", "forall", "calls", "by_hand")]
+    assert result.out.split()[::2] == [f"{kernel}.{way}" for way in ("plain", "forall", "calls", "items", "by_hand")]

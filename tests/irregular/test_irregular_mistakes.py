@@ -1,4 +1,4 @@
-"""Each wrong use of shmemx_forall or of remote calls gets its sentence."""
+"""Each wrong use of shmemx_forall or of remote calls gets its error message."""
 
 import re
 import signal
@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import TESTS, build, run
-from mistake_jobs import messages, only_message
+from mistake_jobs import only_message
 
 pytestmark = pytest.mark.parametrize("path", ["direct", "tcp"])
 
@@ -36,11 +36,18 @@ def mistake(name, path, env=None):
     ("no_data", "shmemx_call", "NULL"),
     ("too_much_data", "shmemx_call", "at most 16777216 bytes, not 16777217"),
     ("no_such_pe", "shmemx_call", "PE 2"),
+    ("empty_items", "shmemx_register_items", "an item has from 1 to 16777216 bytes, not 0"),
+    ("item_of_another_size", "shmemx_call", "the handler 1 takes items of 8 bytes, not 4"),
     ("calls_left", "shmem_finalize", "3 remote calls to this PE never ran, the first from PE 0"),
 ])
-def test_sentence(name, call, cause, path):
+def test_message(name, call, cause, path):
     said = only_message(mistake(name, path))
     assert said[:2] == (1, call) and cause in said[2], said
+
+
+def test_pes_that_register_items_of_different_sizes(path):
+    said = only_message(mistake("items_of_two_sizes", path))
+    assert said[1] == "shmemx_register_items" and "all PEs must pass the same size" in said[2], said
 
 
 def test_the_setting_gives_an_iteration_more_stack(path):
@@ -53,14 +60,10 @@ def test_another_fault_is_not_called_an_overflow(path):
     assert (result.status, "overflow" in result.err) == (128 + signal.SIGSEGV, False), result
 
 
-def test_a_drain_that_meets_another_collective(path):
-    for _, call, cause in messages(mistake("drain_meets_barrier", path)):
-        assert "different collective" in cause and "shmemx_drain" in call + cause
-
-
 @pytest.mark.no_sanitizer
 @pytest.mark.parametrize("name, where", [
     ("iterations_deadlock", r"shmem_long_wait_until.*variable flag.*in shmemx_forall \(10 waiting, 0 not started\)"),
+    ("drain_meets_barrier", r"(?s)shmemx_drain.*for PE 1.*shmem_barrier_all"),
     ("target_never_polls", r"shmemx_call.*for PE 1 to run earlier calls"),
 ])
 def test_the_deadlock_report(name, where, path):

@@ -4,7 +4,7 @@ unit_tests_SOURCES += \
 	tests/unit/biased_lock_test.cpp \
 	tests/unit/ending_test.cpp \
 	tests/unit/object_clocks_test.cpp \
-	tests/unit/pacer_test.cpp \
+	tests/unit/deadline_test.cpp \
 	tests/unit/task_test.cpp \
 	tests/unit/batch_test.cpp tests/unit/batch_fixture.h
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "spml/batch/reader.h"
@@ -30,12 +29,10 @@ public:
     const AddressSpace& own_space() const override { return spaces_[0]; }
     const AddressSpace* space_of(uint64_t pe) const override { return pe < spaces_.size() ? &spaces_[pe] : nullptr; }
     void deliver(uint64_t tag, std::string_view message) override { messages.emplace_back(tag, message); }
-    void deliver_calls(uint64_t pe, std::string_view part, size_t left) override { calls.emplace_back(pe, part, left); }
 
     // By PE, then by segment.
     std::vector<std::vector<char>> memory{4, std::vector<char>(segment_size)};
     std::vector<std::pair<uint64_t, std::string>> messages;
-    std::vector<std::tuple<uint64_t, std::string, size_t>> calls;
 
 private:
     std::array<AddressSpace, 2> spaces_;

@@ -52,18 +52,6 @@ void expect_refused(const std::string& bytes) {
     EXPECT_TRUE(target.messages.empty());
 }
 
-TEST(Batch, CallsGoToTheSelectedPe) {
-    BatchFixture target;
-    Batch batch;
-    batch.add(RecordKind::calls, 3, {3}, {}, "own").add(RecordKind::select, 0, {1});
-    ASSERT_TRUE(target.receive(batch.add(RecordKind::calls, 4, {9}, {}, "part").bytes));
-    EXPECT_EQ(target.calls, (decltype(target.calls){{BatchTarget::own_pe, "own", 3}, {1, "part", 9}}));
-
-    expect_refused(Batch().add(RecordKind::calls, 4, {3}, {}, "long").bytes);
-    expect_refused(Batch().add(RecordKind::calls, 4, {largest_packet + 1}, {}, "huge").bytes);
-    expect_refused(Batch().add(RecordKind::calls, 9, {9}, {}, "short").bytes);
-}
-
 TEST(Batch, RecordsApplyInOrderAndTheirRepliesComeEndToEnd) {
     BatchFixture target;
     const auto reply = target.receive(every_kind().bytes);

@@ -23,7 +23,7 @@ extern "C" {
  * These mirror spml/memory/direct.h and shmem/teams/handles.h. Compiled programs depend on them, so a library with
  * another layout must export that under a new name, and leave zeros under this one.
  */
-struct quietus_window {
+struct quietus_segment {
     uintptr_t local_;
     size_t limit_;
     char* remote_;
@@ -34,7 +34,7 @@ struct quietus_context {
     uintptr_t handle_;
     unsigned pes_;
     unsigned atomic_pes_;
-    const struct quietus_window (*routes_)[2];
+    const struct quietus_segment (*routes_)[2];
     void* unused_;
 };
 
@@ -47,25 +47,25 @@ extern const void* const quietus_contexts __attribute__((__visibility__("default
 
 /*
  * The check of the direct path, for the library's routines too. `atomic_` is the size of an atomic's word, or 0. It
- * sets `remote_` to the target's copy of `local_`, and `room_` to how far from there an element may begin. The window
+ * sets `remote_` to the target's copy of `local_`, and `room_` to how far from there an element may begin. The segment
  * is chosen without a branch, so heap and globals cost the same, however a program mixes them.
  */
 QUIETUS_ONLY_INLINED __attribute__((__always_inline__)) int quietus_reach(const void* contexts_, shmem_ctx_t ctx,
                                                                           int pe, const void* local_, size_t atomic_,
                                                                           void** remote_, size_t* room_) {
     const struct quietus_context* context_ = (const struct quietus_context*)contexts_ + (uint16_t)(uintptr_t)ctx;
-    const struct quietus_window* window_;
+    const struct quietus_segment* segment_;
     uintptr_t offset_;
     const int is_default_ = __builtin_constant_p(ctx == SHMEM_CTX_DEFAULT) && ctx == SHMEM_CTX_DEFAULT;
     if (QUIETUS_RARELY(!is_default_ && context_->handle_ != (uintptr_t)ctx)) return 0;
     if (QUIETUS_RARELY((unsigned)pe >= (atomic_ ? context_->atomic_pes_ : context_->pes_))) return 0;
     if (QUIETUS_RARELY(atomic_ && (uintptr_t)local_ % atomic_ != 0)) return 0;
-    window_ = context_->routes_[(unsigned)pe];
-    window_ = (uintptr_t)local_ < window_->local_ ? window_ + 1 : window_;
-    offset_ = (uintptr_t)local_ - window_->local_;
-    if (QUIETUS_RARELY(offset_ >= window_->limit_)) return 0;
-    *remote_ = window_->remote_ + offset_;
-    *room_ = window_->limit_ - offset_;
+    segment_ = context_->routes_[(unsigned)pe];
+    segment_ = (uintptr_t)local_ < segment_->local_ ? segment_ + 1 : segment_;
+    offset_ = (uintptr_t)local_ - segment_->local_;
+    if (QUIETUS_RARELY(offset_ >= segment_->limit_)) return 0;
+    *remote_ = segment_->remote_ + offset_;
+    *room_ = segment_->limit_ - offset_;
     return 1;
 }
 

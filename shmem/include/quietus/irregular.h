@@ -24,6 +24,9 @@ QUIETUS_API void QUIETUS_NAME(shmemx_forall)(size_t n, void (*body)(size_t i, vo
 QUIETUS_API shmemx_handler_t QUIETUS_NAME(shmemx_register)(void (*fn)(const void* data, size_t bytes, int from,
                                                                       void* arg),
                                                            void* arg);
+/* The same for calls that all carry `item_bytes`. The handler is given an array of one or more, without padding. */
+QUIETUS_API shmemx_handler_t QUIETUS_NAME(shmemx_register_items)(
+    size_t item_bytes, void (*fn)(const void* items, size_t count, int from, void* arg), void* arg);
 /* Copies the data. Calls from one PE to another run in order. */
 QUIETUS_API void QUIETUS_NAME(shmemx_call)(shmemx_handler_t handler, const void* data, size_t bytes, int pe);
 /* Runs the calls that have arrived, and returns how many. */

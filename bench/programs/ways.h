@@ -1,5 +1,6 @@
-// What the irregular kernels share. Each is written four ways, which are its rows: a plain loop, the same loop in
-// shmemx_forall, remote calls, and aggregation by hand. Only Quietus builds them.
+// What the irregular kernels share. Each is written five ways, which are its rows: a plain loop, the same loop in
+// shmemx_forall, remote calls that are handled one by one or as items, and aggregation by hand. Only Quietus builds
+// them.
 #pragma once
 
 #include <shmemx.h>
@@ -10,18 +11,25 @@ typedef struct {
     void (*plain)(long n);
     void (*forall)(long n);
     void (*calls)(long n);
+    void (*items)(long n);
     void (*by_hand)(long n);
 } Ways;
 
-static inline void measure_four_ways(const char* kernel, void (*prepare)(void), Ways ways, void (*verify)(long n)) {
-    const char* const names[] = {"plain", "forall", "calls", "by_hand"};
-    void (*const runs[])(long) = {ways.plain, ways.forall, ways.calls, ways.by_hand};
-    for (int way = 0; way < 4; way++) {
+static inline void measure_ways(const char* kernel, void (*prepare)(void), Ways ways, void (*verify)(long n)) {
+    const char* const names[] = {"plain", "forall", "calls", "items", "by_hand"};
+    void (*const runs[])(long) = {ways.plain, ways.forall, ways.calls, ways.items, ways.by_hand};
+    for (int way = 0; way < 5; way++) {
         char name[NAME_SIZE];
         snprintf(name, sizeof name, "%s.%s", kernel, names[way]);
         if (wanted(name)) report(name, measure((Benchmark){prepare, runs[way], verify}));
     }
 }
+
+// Makes the handler of items that does for each what ONE does for a call.
+#define ITEMS_HANDLER(NAME, ONE, TYPE)                                                              \
+    static void NAME(const void* items, size_t count, int from, void* unused) {                     \
+        for (size_t k = 0; k < count; k++) ONE((const TYPE*)items + k, sizeof(TYPE), from, unused); \
+    }
 
 static inline long smaller(long a, long b) { return a < b ? a : b; }
 
