@@ -31,6 +31,10 @@ public:
     void get(int pe, void* dest, Address source, size_t bytes, Blocking blocking);
     void get_strided(int pe, void* dest, Address source, const Strided& shape);
     void atomic(int pe, Address dest, const Atomic& atomic, void* fetched, Blocking blocking);
+    // The same operations where they are quickest; quick_operations.h has them. False means that nothing was done.
+    inline bool try_put(int pe, Address dest, const void* source, size_t bytes);
+    inline bool try_get(int pe, void* dest, Address source, size_t bytes, Blocking blocking);
+    inline bool try_atomic(int pe, Address dest, const Atomic& atomic, void* fetched, Blocking blocking);
 
     void fence();
     // These two may switch.
@@ -51,9 +55,12 @@ private:
     char* direct_word(int pe, Address dest, const Atomic& atomic) const {
         return fabric_.atomics_use_ucx() ? nullptr : fabric_.direct(pe, dest, atomic.width);
     }
-    // Without waiting. False unless a batch is open for `pe`, and has room.
-    template <class Record, class Appended>
-    bool try_append(int pe, const Record& record, Appended appended);
+    struct Joined;
+    enum class Locking { cheaply, fully };
+    template <Locking locking, class Record>
+    Joined join_batch(int pe, const Record& record);
+    template <class RecordFor>
+    bool try_fetch(int pe, void* dest, size_t bytes, RecordFor record_for);
     template <class Record>
     void issue(int pe, const Record& record, Blocking blocking);
     template <class RecordFor>
@@ -75,6 +82,7 @@ private:
 
     Fabric& fabric_;
     Kind kind_;
+    bool batches_atomics_;
     std::atomic<Worker*> worker_{nullptr};
     std::atomic<bool> in_batch_session_{false};
 };

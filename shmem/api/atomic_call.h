@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "shmem/api/routine.h"
+#include "spml/quick_operations.h"
 
 namespace quietus {
 
@@ -22,9 +23,24 @@ template <class Word, spml::AtomicOp op, spml::Blocking blocking>
                          {op, sizeof(Word), operand, expected}, fetched, blocking);
 }
 
+template <class Word, spml::AtomicOp op, spml::Blocking blocking>
+[[gnu::always_inline]] inline bool atomic_quickly(const void* dest, Word operand, Word expected, void* fetched, int pe,
+                                                  shmem_ctx_t ctx, Site site) {
+    const auto atomic = [&](spml::Context & context, int target, spml::Address word) __attribute__((always_inline)) {
+        return context.try_atomic(target, word, {op, sizeof(Word), operand, expected}, fetched, blocking);
+    };
+    return address_of(dest) % sizeof(Word) == 0 && try_quickly(ctx, pe, dest, sizeof(Word), site, atomic);
+}
+
+template <class Word, spml::AtomicOp op>
+[[gnu::noinline]] void checked_update(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site) {
+    checked_atomic<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site);
+}
+
 template <class Word, spml::AtomicOp op>
 [[gnu::noinline]] void slow_update(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site) {
-    checked_atomic<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site);
+    if (!atomic_quickly<Word, op, spml::Blocking::no>(dest, operand, 0, nullptr, pe, ctx, site))
+        checked_update<Word, op>(dest, operand, pe, ctx, site);
 }
 
 // An operation whose result nobody wants.

@@ -10,7 +10,8 @@ namespace {
 template <class Word, AtomicOp op>
 [[gnu::noinline]] Word slow_fetch(const void* dest, Word operand, int pe, shmem_ctx_t ctx, Site site, Word expected) {
     std::array<Word, 2> old{};  // GCC cannot always tell that only one word is written
-    checked_atomic<Word, op, Blocking::yes>(dest, operand, expected, old.data(), pe, ctx, site);
+    if (!atomic_quickly<Word, op, Blocking::yes>(dest, operand, expected, old.data(), pe, ctx, site))
+        checked_atomic<Word, op, Blocking::yes>(dest, operand, expected, old.data(), pe, ctx, site);
     return old[0];
 }
 

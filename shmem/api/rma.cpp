@@ -1,15 +1,14 @@
 // Remote memory access routines. Each is the direct path inline, and a call for everything else.
 #include "shmem/api/routine.h"
-#include "spml/memory.h"
+#include "spml/quick_operations.h"
 
 using namespace quietus;
 using spml::Blocking;
 
 namespace {
 
-template <size_t size>
-[[gnu::always_inline]] inline void checked_put(shmem_ctx_t ctx, void* dest, const void* source, size_t count, int pe,
-                                               Blocking blocking, Site site) {
+template <size_t size, Blocking blocking>
+[[gnu::noinline]] void checked_put(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
     const TargetedCall call(site, ctx, pe, count * size, dest);
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return;
@@ -18,9 +17,8 @@ template <size_t size>
     call.stream().put(call.pe(), address, source, bytes, blocking);
 }
 
-template <size_t size>
-[[gnu::always_inline]] inline void checked_get(shmem_ctx_t ctx, void* dest, const void* source, size_t count, int pe,
-                                               Blocking blocking, Site site) {
+template <size_t size, Blocking blocking>
+[[gnu::noinline]] void checked_get(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
     const TargetedCall call(site, ctx, pe, count * size, source);
     const size_t bytes = size_of_array(count, size);
     if (bytes == 0) return;
@@ -30,26 +28,62 @@ template <size_t size>
     call.stream().get(call.pe(), dest, symmetric_address(source, bytes), bytes, blocking);
 }
 
+// Whether there is something to move, and no overflow to fear when the count is multiplied.
+bool is_plausible(const void* buffer, size_t count) { return buffer != nullptr && count - 1 < UINT32_MAX; }
+
+template <size_t size>
+[[gnu::always_inline]] inline bool put_quickly(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx,
+                                               Site site) {
+    const auto put = [&](spml::Context & context, int target, spml::Address address) __attribute__((always_inline)) {
+        return context.try_put(target, address, source, count * size);
+    };
+    return is_plausible(source, count) && try_quickly(ctx, pe, dest, count * size, site, put);
+}
+
+template <size_t size, Blocking blocking>
+[[gnu::always_inline]] inline bool get_quickly(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx,
+                                               Site site) {
+    const auto get = [&](spml::Context & context, int target, spml::Address address) __attribute__((always_inline)) {
+        return context.try_get(target, dest, address, count * size, blocking);
+    };
+    return is_plausible(dest, count) && try_quickly(ctx, pe, source, count * size, site, get);
+}
+
 template <size_t size, Blocking blocking>
 [[gnu::noinline]] void slow_put(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
-    checked_put<size>(ctx, dest, source, count, pe, blocking, site);
+    if (!put_quickly<size>(dest, source, count, pe, ctx, site))
+        checked_put<size, blocking>(dest, source, count, pe, ctx, site);
 }
 
 template <size_t size, Blocking blocking>
 [[gnu::noinline]] void slow_get(void* dest, const void* source, size_t count, int pe, shmem_ctx_t ctx, Site site) {
-    checked_get<size>(ctx, dest, source, count, pe, blocking, site);
+    if (!get_quickly<size, blocking>(dest, source, count, pe, ctx, site))
+        checked_get<size, blocking>(dest, source, count, pe, ctx, site);
+}
+
+template <class T>
+[[gnu::noinline]] void checked_put_value(T* dest, T value, int pe, shmem_ctx_t ctx, Site site) {
+    checked_put<sizeof(T), Blocking::yes>(dest, &value, 1, pe, ctx, site);
 }
 
 template <class T>
 [[gnu::noinline]] void slow_put_value(T* dest, T value, int pe, shmem_ctx_t ctx, Site site) {
-    checked_put<sizeof(T)>(ctx, dest, &value, 1, pe, Blocking::yes, site);
+    if (!put_quickly<sizeof(T)>(dest, &value, 1, pe, ctx, site)) checked_put_value(dest, value, pe, ctx, site);
+}
+
+template <class T>
+[[gnu::noinline]] T checked_get_value(const T* source, int pe, shmem_ctx_t ctx, Site site) {
+    T value;
+    checked_get<sizeof(T), Blocking::yes>(&value, source, 1, pe, ctx, site);
+    return value;
 }
 
 template <class T>
 [[gnu::noinline]] T slow_get_value(const T* source, int pe, shmem_ctx_t ctx, Site site) {
-    T value;
-    checked_get<sizeof(T)>(ctx, &value, source, 1, pe, Blocking::yes, site);
-    return value;
+    T value{};
+    return get_quickly<sizeof(T), Blocking::yes>(&value, source, 1, pe, ctx, site)
+               ? value
+               : checked_get_value(source, pe, ctx, site);
 }
 
 template <size_t size, Blocking blocking, class Ctx>

@@ -62,6 +62,25 @@ template <size_t element_size, class Ctx>
     return (__builtin_constant_p(count) && count == 1) || __builtin_expect(count <= room / element_size, true);
 }
 
+// The shortest way to another host, for valid calls that are neither checked nor recorded. `attempt` is given the
+// context, the PE and the symmetric address of the `bytes` at `local`. False sends the call to the slow path.
+template <class Attempt>
+[[gnu::always_inline]] inline bool try_quickly(shmem_ctx_t ctx, int pe, const void* local, size_t bytes, Site site,
+                                               const Attempt& attempt) {
+    const Contexts::Slot& slot = Contexts::slot_of(ctx);
+    if (!Contexts::is_valid(ctx) || static_cast<unsigned>(pe) >= slot.routes.pes) return false;
+    const std::optional<spml::Address> address = runtime().fabric.memory().own().find(local, bytes);
+    if (!address || (runtime().has_several_programs && address->segment() != spml::heap_segment)) return false;
+    // An exit from a signal handler must know that this thread may hold a lock.
+    const char* outer = this_thread.call.name;
+    this_thread.call = site;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    const bool is_done = attempt(slot.object->stream, slot.object->members.pe(pe), *address);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    this_thread.call.name = outer;
+    return is_done;
+}
+
 template <class Word, class Ctx>
 [[gnu::always_inline]] inline bool reach_atomically(Ctx ctx, int pe, const void* local, Word*& remote) {
     void* found = nullptr;

@@ -17,7 +17,7 @@ void alltoall_through_leaders(Group& group, const Signature& signature, char* de
     const size_t block_size = width * width * bytes;
     const Exposed blocks(group, group.is_leader() ? layout.size() * block_size : 0);
     store_bytes(group.outbox(), blocks.place());
-    group.meet(signature);
+    const Delivery delivery = group.begin(signature, layout.size() * block_size);
     char* data = load_bytes<Place>(group.posted(0)).reach(group, 0);
 
     const auto for_each_member = [&](int direction, const auto& visit) {
@@ -33,7 +33,8 @@ void alltoall_through_leaders(Group& group, const Signature& signature, char* de
         spml::copy(block + (own * width + index) * bytes, source + rank * bytes, bytes);
     });
     group.meet_locally();
-    if (group.is_leader()) rotate_between_hosts(group, data, block_size);
+    if (group.is_leader() && delivery == Delivery::in_meeting) group.meet_leaders_and_swap(signature, data, block_size);
+    if (group.is_leader() && delivery == Delivery::after_meeting) rotate_between_hosts(group, data, block_size);
     group.meet_locally();
     for_each_member(-1, [&](char* block, size_t index, size_t rank) {
         spml::copy(dest + rank * bytes, block + (index * width + own) * bytes, bytes);
@@ -43,7 +44,8 @@ void alltoall_through_leaders(Group& group, const Signature& signature, char* de
 
 bool leaders_carry(Group& group, size_t bytes) {
     const size_t width = group.hosts().largest_host();
-    return bytes <= largest_carried_part && width * width * bytes * group.hosts().size() <= largest_carried_total;
+    const size_t total = width * width * bytes * group.hosts().size();
+    return Group::leaders_can_carry(total) || (bytes <= largest_carried_part && total <= largest_carried_total);
 }
 
 void alltoall_in_place(Group& group, const Signature& signature, char* dest, const Exposed& source) {

@@ -96,6 +96,7 @@ public:
     bool can_tell_arrivals() const { return !spans_hosts() && local_size_ <= 64; }
     // Only the members on this host, within a collective that began with `meet`.
     void meet_locally(const Signature& signature = {Collective::later_step});
+    static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
     // Begins a collective whose leaders move `bytes` among them. If they can carry that much while they meet, only this
     // host meets now, and its leader must go on to one of the functions below.
     Delivery begin(const Signature& signature, size_t bytes) {
@@ -105,6 +106,8 @@ public:
     void meet_leaders_and_fold(const Signature& signature, const Reduction& reduction, char* data);
     // Each host has its own part of `buffer`, from `offset(host)` to `offset(host + 1)`, and gets the others'.
     void meet_leaders_and_gather(const Signature& signature, char* buffer, FunctionRef<size_t(int)> offset);
+    // Block d is for the host d places ahead, and is replaced by the one from the host d places behind.
+    void meet_leaders_and_swap(const Signature& signature, char* blocks, size_t block_size);
     // Folds the outboxes, in an order that depends only on where the members are. `own` holds the same as this
     // member's, which is quicker to read than a line that the others have just taken.
     [[gnu::always_inline]] void meet_and_fold(const Signature& signature, const Reduction& reduction, void* result,
@@ -141,7 +144,6 @@ public:
 
 private:
     static constexpr int fan_in = 8;
-    static bool leaders_can_carry(size_t bytes) { return bytes <= 64 * kibibyte; }
 
     Slot& slot(int index, uint64_t epoch) const { return slots_[2 * index + (epoch & 1)]; }
     std::atomic<uint64_t>& arrivals() const;

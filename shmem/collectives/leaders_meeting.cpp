@@ -75,6 +75,48 @@ void Group::meet_leaders_and_gather(const Signature& signature, char* buffer, Fu
     double_recursively(hosts(), send, take_in);
 }
 
+// A block's way through the paired hosts is given by the bits in which its two hosts differ, and it keeps its place in
+// `held` all along. Each such way has a block for each of those two and for the hosts that they represent.
+void Group::meet_leaders_and_swap(const Signature& signature, char* blocks, size_t block_size) {
+    const int size = hosts().size();
+    const int own = hosts().own_host();
+    const int paired = hosts().paired();
+    const size_t kinds = size == paired ? 1 : 2;
+    const size_t way_size = kinds * kinds * block_size;
+    const std::unique_ptr<char[]> held(new char[paired * way_size]());
+    const auto place = [&](int from, int to) {
+        return &held[(from ^ to) % paired * way_size + (from / paired * kinds + to / paired) * block_size];
+    };
+    const auto ahead = [&](int host, int distance) { return (host + distance + size) % size; };
+    // What a message between this host and `other` holds. A host that is represented sends its own, and gets its own.
+    const auto for_each_part = [&](int other, bool is_sent, FunctionRef<void(char*, size_t)> visit) {
+        const int represented = std::max(own, other);
+        const bool leaves_it = (represented == own) == is_sent;
+        for (int distance = 0; represented >= paired && distance < size; distance++) {
+            visit(leaves_it ? place(represented, ahead(represented, distance))
+                            : place(ahead(represented, -distance), represented),
+                  block_size);
+        }
+        for (int way = 0; represented < paired && way < paired; way++) {
+            if ((way & (own ^ other)) != 0) visit(&held[way * way_size], way_size);
+        }
+    };
+    const auto send = [&](int host, const Origin&) {
+        std::string data;
+        for_each_part(host, true, [&](char* part, size_t bytes) { data.append(part, bytes); });
+        send_to_leader(host, signature, data, {});
+    };
+    const auto take_in = [&](int host, const Origin&) {
+        const size_t message_size = std::max(own, host) >= paired ? size * block_size : paired / 2 * way_size;
+        const std::string message = receive_from_leader(host, signature, message_size);
+        size_t at = sizeof signature;
+        for_each_part(host, false, [&](char* part, size_t bytes) { at += message.copy(part, bytes, at); });
+    };
+    for (int d = 0; d < size; d++) std::memcpy(place(own, ahead(own, d)), blocks + d * block_size, block_size);
+    double_recursively(hosts(), send, take_in);
+    for (int d = 0; d < size; d++) std::memcpy(blocks + d * block_size, place(ahead(own, -d), own), block_size);
+}
+
 void Group::send_to_leader(int host, const Signature& signature, std::string_view data, std::string_view more_data) {
     std::string message;
     message.reserve(sizeof signature + data.size() + more_data.size());

@@ -66,13 +66,26 @@ void fold_slice(const Group& group, const HostBuffers& buffers, Fold fold, int r
     });
 }
 
-void scan_small(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction) {
-    spml::copy(group.outbox(), source, reduction.bytes);
-    group.meet(signature);
+// `term(rank)` is that member's data.
+template <class Term>
+void sum_up_to_own_rank(const Group& group, const Signature& signature, void* dest, const Reduction& reduction,
+                        const Term& term) {
     const int terms = group.rank() + (signature.kind == Collective::inscan ? 1 : 0);
     if (terms == 0) return static_cast<void>(std::memset(dest, 0, reduction.bytes));
-    spml::copy(dest, group.posted(0), reduction.bytes);
-    for (int index = 1; index < terms; index++) reduction.fold(dest, dest, group.posted(index), reduction.count);
+    spml::copy(dest, term(0), reduction.bytes);
+    for (int rank = 1; rank < terms; rank++) reduction.fold(dest, dest, term(rank), reduction.count);
+}
+
+void scan_small(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction) {
+    const size_t bytes = reduction.bytes;
+    if (group.spans_hosts()) {
+        alignas(16) std::array<char, Group::inline_capacity> all;
+        merge(group, signature, all.data(), bytes * group.size(), source, bytes * group.rank(), bytes);
+        return sum_up_to_own_rank(group, signature, dest, reduction, [&](int rank) { return &all[rank * bytes]; });
+    }
+    spml::copy(group.outbox(), source, bytes);
+    group.meet(signature);
+    sum_up_to_own_rank(group, signature, dest, reduction, [&](int rank) { return group.posted(rank); });
 }
 
 void scan_on_host(Group& group, const Signature& signature, void* dest, const void* source,
@@ -151,6 +164,8 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
 
 void scan(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction) {
     if (reduction.bytes == 0) return group.meet(signature);
+    if (reduction.bytes * (group.spans_hosts() ? group.size() : 1) <= Group::inline_capacity)
+        return scan_small(group, signature, dest, source, reduction);
     if (group.spans_hosts()) {
         group.meet(signature);
         return for_each_piece(reduction, [&](size_t offset, const Reduction& piece) {
@@ -158,7 +173,6 @@ void scan(Group& group, const Signature& signature, void* dest, const void* sour
                               static_cast<const char*>(source) + offset, piece);
         });
     }
-    if (reduction.bytes <= Group::inline_capacity) return scan_small(group, signature, dest, source, reduction);
     scan_on_host(group, signature, dest, source, reduction);
 }
 

@@ -65,7 +65,7 @@ struct Link {
     bool listed_open = false;
     bool listed_unfinished = false;
 
-    [[gnu::always_inline]] void expect(Fetch fetch) {
+    [[gnu::always_inline, gnu::flatten]] void expect(Fetch fetch) {
         // Field by field: copied whole from the stack, it would stall a wide load.
         Fetch& added = expected.fetches.emplace_back();
         added.dest = fetch.dest, added.block = fetch.block, added.count = fetch.count, added.stride = fetch.stride;

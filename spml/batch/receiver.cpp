@@ -34,7 +34,8 @@ BatchReceiver::BatchReceiver(UcxWorker& worker, const Machine& machine, const Me
         Arrival arrival{{}, message.payload, message.rendezvous, message.length};
         std::memcpy(&arrival.header, message.header.data(), std::min(message.header.size(), sizeof(MessageHeader)));
         const size_t expected = arrival.header.kind == PayloadKind::records ? short_header : sizeof(MessageHeader);
-        if (message.header.size() != expected || message.reply_to == nullptr) refuse(arrival.header.source);
+        if (message.header.size() != expected || (arrival.header.sequence == 1 && message.reply_to == nullptr))
+            refuse(arrival.header.source);
         receive(arrival, message.reply_to);
     });
 }
@@ -62,7 +63,7 @@ void BatchReceiver::receive(const Arrival& arrival, Endpoint* reply_to) {
     if (header.source < 0 || header.source >= directory().size()) refuse(header.source);
     Origin& origin = origins_[static_cast<uint64_t>(header.source) << 8 | header.worker];
     if (header.sequence < origin.next) refuse(header.source);
-    origin.reply_to = reply_to;
+    if (reply_to != nullptr) origin.reply_to = reply_to;  // only the first message says
     if (is_due(origin, arrival)) {
         apply(origin, arrival);
     } else {

@@ -208,10 +208,10 @@ void BatchSender::send(Link& link, MessageHeader& header, Request& sent, const v
     if (is_expected) std::swap(link.sent.back().expected, link.expected);
 
     const size_t header_size = header.kind == PayloadKind::records ? short_header : sizeof header;
-    worker_.send_message(
-        sent, link.pe, link.endpoint, request_message_id, bytes_of(header).substr(0, header_size),
-        {static_cast<const char*>(payload), bytes},
-        {.by_rendezvous = header.kind == PayloadKind::bulk_put && bytes > largest_eager, .with_reply_endpoint = true});
+    worker_.send_message(sent, link.pe, link.endpoint, request_message_id, bytes_of(header).substr(0, header_size),
+                         {static_cast<const char*>(payload), bytes},
+                         {.by_rendezvous = header.kind == PayloadKind::bulk_put && bytes > largest_eager,
+                          .with_reply_endpoint = header.sequence == 1});
 }
 
 void BatchSender::send_alone(Link& link, const MessageHeader& header, const void* payload, size_t bytes,

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "spml/channel/ucx_path.h"
-#include "spml/iterations.h"
+#include "spml/quick_operations.h"
 
 namespace quietus::spml {
 
-Context::Context(Fabric& fabric, Kind kind) : fabric_(fabric), kind_(kind) {
+Context::Context(Fabric& fabric, Kind kind)
+    : fabric_(fabric), kind_(kind), batches_atomics_(!fabric.atomics_use_ucx()) {
     if (kind == Kind::default_context && fabric.uses_ucx()) worker_ = &fabric.ucx_path().workers().first();
 }
 
@@ -45,55 +46,30 @@ void Context::start(int pe, const Record& record, Request* done, bool prefers_ba
 }
 
 template <class Record>
-[[gnu::noinline]] void Context::start_and_await(int pe, const Record& record, Blocking blocking, Switch others) {
+void Context::start_and_await(int pe, const Record& record, Blocking blocking, Switch others) {
     Request done;
     start(pe, record, blocking == Blocking::yes ? &done : nullptr);
     done.await(others);
 }
 
-// An operation may join any open batch for its target, whichever channel would carry it alone.
-template <class Record, class Appended>
-[[gnu::always_inline]] inline bool Context::try_append(int pe, const Record& record, Appended appended) {
-    Worker* used = worker_.load(std::memory_order_acquire);
-    if (used == nullptr) return false;
-    if constexpr (std::is_same_v<Record, AtomicRecord>) {
-        if (fabric_.atomics_use_ucx()) return false;
-    } else if (record.bytes > largest_record_data) {
-        return false;
-    }
-    const std::lock_guard guard(*used->ucx);
-    const Link* link = used->sender.try_append(pe, record);
-    if (link != nullptr) appended(*link);
-    return link != nullptr;
-}
-
 // For an operation that needs no answer before it returns.
 template <class Record>
-[[gnu::always_inline]] inline void Context::issue(int pe, const Record& record, Blocking blocking) {
-    if (!try_append(pe, record, [](const Link&) {})) start_and_await(pe, Record(record), blocking, Switch::never);
+void Context::issue(int pe, const Record& record, Blocking blocking) {
+    if (!join_batch<Locking::fully>(pe, record)) start_and_await(pe, record, blocking, Switch::never);
 }
 
-// Other iterations may use `dest` while this one is suspended, so the answer arrives elsewhere.
+// As in try_fetch, the answer arrives elsewhere. A large one would take too much room for that, and does not switch.
 template <class RecordFor>
-[[gnu::always_inline]] inline void Context::fetch(int pe, void* dest, size_t bytes, RecordFor record_for) {
-    Task* const task = this_thread.task;
-    if (task == nullptr || bytes > largest_record_data)
+void Context::fetch(int pe, void* dest, size_t bytes, RecordFor record_for) {
+    if (this_thread.task == nullptr || bytes > largest_record_data)
         return start_and_await(pe, record_for(dest), Blocking::yes, Switch::never);
-    const auto fetch_by_way_of = [&](char* arrival) __attribute__((always_inline)) {
-        const Link* link = nullptr;
-        uint64_t batch = 0;
-        if (try_append(pe, record_for(arrival), [&](const Link& joined) { link = &joined, batch = joined.sequence; })) {
-            Iterations::running()->await_batch(link->completed, batch, pe);
-        } else {
-            start_and_await(pe, record_for(arrival), Blocking::yes, Switch::allowed);
-        }
-        copy(dest, arrival, bytes);
-    };
-    if (bytes <= task->fetched.size()) [[likely]] {
-        return fetch_by_way_of(task->fetched.data());
+    void* arrival = __builtin_alloca(bytes);
+    if (const Joined joined = join_batch<Locking::fully>(pe, record_for(arrival))) {
+        joined.await(pe);
+    } else {
+        start_and_await(pe, record_for(arrival), Blocking::yes, Switch::allowed);
     }
-    [&]() __attribute__((noinline)) { fetch_by_way_of(static_cast<char*>(__builtin_alloca(bytes))); }
-    ();
+    copy(dest, arrival, bytes);
 }
 
 void Context::put(int pe, Address dest, const void* source, size_t bytes, Blocking blocking) {
@@ -122,7 +98,7 @@ void Context::atomic(int pe, Address dest, const Atomic& atomic, void* fetched, 
 }
 
 // It never switches: iterations that updated one word side by side would keep spoiling each other's attempts.
-[[gnu::noinline]] void Context::update_by_compare_swap(int pe, Address dest, const Atomic& atomic, void* fetched) {
+void Context::update_by_compare_swap(int pe, Address dest, const Atomic& atomic, void* fetched) {
     uint64_t seen = 0;
     for (uint64_t guess = 0;; guess = load_word(&seen, atomic.width)) {
         const Atomic swap{AtomicOp::compare_swap, atomic.width, result_of(atomic, guess), guess};

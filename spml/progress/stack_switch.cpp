@@ -12,8 +12,8 @@ asm(R"(
 quietus_switch_stack:
     push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
     mov %rsp, (%rdi)
-    mov %rsi, %rsp
-    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
+    mov (%rsi), %r15; mov 8(%rsi), %r14; mov 16(%rsi), %r13; mov 24(%rsi), %r12; mov 32(%rsi), %rbx; mov 40(%rsi), %rbp
+    lea 48(%rsi), %rsp
     mov %rdx, %rax
     mov %rdx, %rdi
     ret

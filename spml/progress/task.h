@@ -40,8 +40,8 @@ public:
     const Stack& stack() const { return stack_; }
     // Takes along all the state that goes with a stack: the current call, the task, the callback and the exceptions.
     void switch_to(Task& next);
-    // The tops of thousands of stacks do not fit in the first cache.
-    void prefetch_frames() const {
+    // The tops of thousands of stacks do not fit in the first cache. GCC drops a call that does nothing but prefetch.
+    [[gnu::always_inline]] void prefetch_frames() const {
         for (size_t line = 0; line < 6; line++) __builtin_prefetch(static_cast<char*>(registers_) + line * cache_line);
     }
 

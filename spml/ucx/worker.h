@@ -53,6 +53,13 @@ public:
     }
     bool try_lock() { return lock_.try_lock(); }
     [[gnu::always_inline]] void unlock() { lock_.unlock(); }
+    // Succeeds for a thread that has had the worker to itself lately.
+    [[gnu::always_inline]] bool try_lock_cheaply() {
+        if (!lock_.enter_by_favour()) return false;
+        if (gate_count.load(std::memory_order_relaxed) == open_count_) return true;
+        return unlock_cheaply(), false;
+    }
+    void unlock_cheaply() { lock_.leave_by_favour(); }
     // Lets go of the lock meanwhile.
     void await(Request& request) {
         if (request.test()) return;

@@ -33,8 +33,8 @@ static void idle_iteration(size_t i, void* unused) { (void)i, (void)unused; }
 /* One routine of each family is repeated until the windows are full. */
 static void call_in_first(size_t i, void* routine) {
     const struct routine* chosen = routine;
-    const int fills =
-        strstr(chosen->name, "_long_") || strstr(chosen->name, "mem_") || !strcmp(chosen->name, "shmemx_call");
+    const int fills = strstr(chosen->name, "_long_") || strstr(chosen->name + strlen("shmem"), "mem") ||
+                      !strcmp(chosen->name, "shmemx_call");
     second_has_begun = i == 1;
     if (i == 1) return;
     for (int repeat = 0; repeat < (fills ? 300 : 1) && !second_has_begun; repeat++) {
@@ -65,7 +65,7 @@ static int try_routines(const struct routine* routines, int argc, char** argv) {
     const int finds = strcmp(argv[1], "something") == 0;
     comparison = finds ? SHMEM_CMP_EQ : SHMEM_CMP_NE;
     shmemx_req_h pending[2];
-    /* The peer joins the second collective only at the end. */
+    /* The peer never joins the second collective. */
     shmemx_sync_nb(SHMEM_TEAM_WORLD, &pending[0]);
     if (shmem_my_pe() == 0) shmemx_sync_nb(SHMEM_TEAM_WORLD, &pending[1]);
     shmem_barrier_all();
@@ -75,8 +75,8 @@ static int try_routines(const struct routine* routines, int argc, char** argv) {
         request = pending[strcmp(routines->name, "shmemx_req_wait") != 0];
         if (is_chosen) try_routine(routines);
     }
+    /* The routines have left things open, such as a second init. */
+    if (shmem_my_pe() == 0) shmem_global_exit(0);
     shmemx_drain();
-    if (shmem_my_pe() != 0) shmemx_sync_nb(SHMEM_TEAM_WORLD, &pending[1]);
-    shmem_finalize();
-    return 0;
+    return 1;
 }
