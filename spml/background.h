@@ -1,7 +1,7 @@
 // Operations that go on while the program computes. Any thread that polls the engine resumes those that are ready.
 #pragma once
 
-#include "common/system/floating_point_loan.h"
+#include "common/system/starters_arithmetic.h"
 #include "common/threads/biased_lock.h"
 #include "spml/progress/engine.h"
 #include "spml/progress/task.h"
@@ -24,14 +24,14 @@ public:
         // The call that started it.
         Site site() const { return site_; }
         // For an operation that computes, before it is started and after it has completed.
-        FloatingPointLoan floating_point;
+        StartersArithmetic floating_point;
 
     protected:
         ~Operation() = default;
         // An operation that waits only once needs no stack: it does the first half here, and returns what it waits
         // for. Null means that it is to run on a stack.
         virtual const Condition* begin() = 0;
-        // The second half, or else all of it as blocking code.
+        // What remains to do once that wait is over. If `begin` gave null, the whole operation, as blocking code.
         virtual void run() = 0;
 
     private:

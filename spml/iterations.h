@@ -23,11 +23,25 @@ public:
     // Returns when all have returned.
     void finish();
 
-    // Suspends the current iteration, which has just added to an open batch for `pe`, until that is complete.
+    // Suspends the current iteration, which has just added to the open batch number `batch` for `pe`, until the count
+    // of `completed` batches reaches that number.
     void await_batch(const std::atomic<uint64_t>& completed, uint64_t batch, int pe);
     bool has_others_under_way() const { return !scheduler_.is_empty(); }
-    // Runs `work` between two iterations, where it may wait and switch. No iteration starts until it has returned.
+    // Runs `work` between two iterations, where it may wait and switch. It replaces work that has not begun.
     void defer(std::function<void()> work) { deferred_ = std::move(work); }
+
+    // While it lives, no further iteration starts.
+    class Hold {
+    public:
+        explicit Hold(Iterations* loop) : loop_(loop) { count(1); }
+        ~Hold() { count(-1); }
+
+    private:
+        void count(int change) const {
+            if (loop_ != nullptr) loop_->holds_ += change;
+        }
+        Iterations* loop_;
+    };
 
 private:
     struct AwaitedBatch {
@@ -60,7 +74,7 @@ private:
     void* argument_ = nullptr;
     Site outer_call_;
     std::function<void()> deferred_;
-    bool is_catching_up_ = false;
+    int holds_ = 0;
 
     bool any_yielded_ = false;
     bool has_fetched_ = false;
@@ -70,7 +84,7 @@ private:
     size_t tasks_ = 0;  // from the pool
     size_t most_tasks_ = 0;
     size_t stack_size_ = 0;
-    std::array<AwaitedBatch, 256> batches_{};  // by PE; one that is displaced only costs a further test
+    std::array<AwaitedBatch, 256> batches_{};  // the newest for each PE, modulo the size
     OverflowWatch overflow_watch_;
 };
 

@@ -5,6 +5,8 @@
 
 namespace quietus::spml {
 
+class Iterations;
+
 // Of packets, since init.
 struct CallCounts {
     uint64_t sent = 0;
@@ -28,8 +30,8 @@ public:
     size_t item_bytes(int handler) const { return table()[handler].item_bytes; }
 
     // The arguments have been checked. Outside a handler, it runs what has arrived and waits for the window. It never
-    // switches to another iteration.
-    void call(int handler, const void* data, size_t bytes, int pe);
+    // switches to another iteration. `holds_locks` says whether the PE holds or awaits any lock.
+    void call(int handler, const void* data, size_t bytes, int pe, FunctionRef<bool()> holds_locks);
     // Returns how many calls it ran.
     size_t poll();
     // Every PE calls it. The function starts a collective that adds up the PEs' counts.
@@ -48,8 +50,9 @@ private:
     size_t run_arrived();
     size_t run_packet(Packet& packet) noexcept;
     void finish_packet();
-    void run_until(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
-    void catch_up(int pe, Switch others);
+    void run_until(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
+    void serve_and_await_window(int pe, Iterations* between_iterations_of);
+    void slow_down(int pe, bool may_run_handlers);
 
     Fabric& fabric_;
     Inboxes inboxes_;

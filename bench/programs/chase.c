@@ -56,7 +56,15 @@ static inline void on_walker(const void* data, size_t bytes, int from, void* unu
     }
 }
 
-ITEMS_HANDLER(on_walkers, on_walker, Walker)
+// Having the walkers that follow at hand, it asks for their cells early.
+static void on_walkers(const void* items, size_t count, int from, void* unused) {
+    enum { AHEAD = 16 };
+    const Walker* arrived = items;
+    for (size_t k = 0; k < count; k++) {
+        if (k + AHEAD < count) __builtin_prefetch(&table[arrived[k + AHEAD].place.cell]);
+        on_walker(&arrived[k], sizeof *arrived, from, unused);
+    }
+}
 
 static void walk_with(shmemx_handler_t handler, long n) {
     walk = handler;

@@ -2,7 +2,7 @@
 // The figures are nanoseconds per element of one PE.
 #include "ways.h"
 
-enum { CELLS = 1 << 20, ELEMENTS = 1 << 20 };
+enum { CELLS = 1 << 20, ELEMENTS = 1 << 20, ITEMS_PER_STEP = 512 };
 
 static long *table, *gathered;
 static Place* wanted_places;
@@ -48,7 +48,18 @@ static inline void on_answer(const void* data, size_t bytes, int from, void* unu
     gathered[given->element] = given->value;
 }
 
-ITEMS_HANDLER(on_questions, on_question, Question)
+// As by hand, the table is read in a loop that does nothing else.
+static void on_questions(const void* items, size_t count, int from, void* unused) {
+    (void)unused;
+    for (const Question *asked = items, *end = asked + count; asked < end; asked += ITEMS_PER_STEP) {
+        long values[ITEMS_PER_STEP];
+        const long step = smaller(end - asked, ITEMS_PER_STEP);
+        for (long k = 0; k < step; k++) values[k] = table[asked[k].cell];
+        for (long k = 0; k < step; k++)
+            shmemx_call(answer, &(Answer){asked[k].element, values[k]}, sizeof(Answer), from);
+    }
+}
+
 ITEMS_HANDLER(on_answers, on_answer, Answer)
 
 static void ask_with(const shmemx_handler_t handlers[2], long n) {

@@ -47,7 +47,7 @@ spml::RemoteCalls& remote_calls() {
     if (bytes > spml::largest_call)
         fail("a call carries at most %zu bytes, not %zu; send the data with a put", spml::largest_call, bytes);
     check_local_buffer(data, bytes);
-    calls->call(handler, data, bytes, call.pe());
+    calls->call(handler, data, bytes, call.pe(), [] { return !runtime().held_locks.is_empty(); });
 }
 
 shmemx_handler_t register_handler(const spml::RemoteCalls::Handler& handler, bool takes_items, Site site) {

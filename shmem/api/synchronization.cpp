@@ -71,7 +71,7 @@ public:
         const Copies copies = prepare_to_switch();
         const size_t start = next_start(count_);
         size_t found = SIZE_MAX;
-        wait_for_one([&] { return (found = find_any(start)) != SIZE_MAX; });
+        wait_for_one(copies, [&] { return (found = find_any(start)) != SIZE_MAX; });
         return found;
     }
     size_t wait_some(size_t* indices) {
@@ -79,7 +79,7 @@ public:
         // Other iterations may be using the same array meanwhile.
         std::vector<size_t> own(this_thread.task != nullptr && indices != nullptr ? count_ : 0);
         size_t found = 0;
-        wait_for_one([&] { return (found = find_some(own.empty() ? indices : own.data())) != 0; });
+        wait_for_one(copies, [&] { return (found = find_some(own.empty() ? indices : own.data())) != 0; });
         if (!own.empty()) std::copy_n(own.begin(), found, indices);
         return found;
     }
@@ -103,6 +103,7 @@ public:
 
 private:
     struct Copies {
+        const int* programs_excluded = nullptr;
         std::vector<int> excluded;
         std::vector<T> wanted;
     };
@@ -110,6 +111,7 @@ private:
     Copies prepare_to_switch() {
         Copies copies;
         if (this_thread.task == nullptr) return copies;
+        copies.programs_excluded = excluded_;
         if (excluded_ != nullptr)
             copies.excluded.assign(excluded_, excluded_ + count_), excluded_ = copies.excluded.data();
         if (wanted_step_ != 0) copies.wanted.assign(wanted_, wanted_ + count_), wanted_ = copies.wanted.data();
@@ -139,8 +141,21 @@ private:
         }
         return found;
     }
-    void wait_for_one(FunctionRef<bool()> done) const {
-        const size_t first = next_included(0);
+    // Iterations that share one array may each exclude the element that they have taken. If that is all that has
+    // happened to it, the wait follows suit. Any other change means that it has been filled for another call.
+    void follow_exclusions(const Copies& copies) {
+        if (copies.excluded.empty()) return;
+        const auto is_kept = [](int before, int now) { return before == 0 || now != 0; };
+        const bool only_grew =
+            std::equal(copies.excluded.begin(), copies.excluded.end(), copies.programs_excluded, is_kept);
+        excluded_ = only_grew ? copies.programs_excluded : copies.excluded.data();
+    }
+    void wait_for_one(const Copies& copies, FunctionRef<bool()> found) {
+        size_t first = next_included(0);
+        const auto done = [&] {
+            follow_exclusions(copies);
+            return found() || (first = next_included(0)) == count_;
+        };
         if (first < count_) spml::wait(Switch::allowed, done, [&](spml::Stall& stall) { explain(stall, first, true); });
     }
 

@@ -75,8 +75,9 @@ void Group::meet_leaders_and_gather(const Signature& signature, char* buffer, Fu
     double_recursively(hosts(), send, take_in);
 }
 
-// A block's way through the paired hosts is given by the bits in which its two hosts differ, and it keeps its place in
-// `held` all along. Each such way has a block for each of those two and for the hosts that they represent.
+// In the step for each bit, partners swap the blocks whose first and last host differ in that bit. So a block keeps its
+// place in `held`, which those bits give, all along its way. With 3 hosts, only 0 and 1 are paired, and 0 represents 2:
+// the way from 0 to 1 then also carries the block from 2 to 1. So each way has room for four blocks.
 void Group::meet_leaders_and_swap(const Signature& signature, char* blocks, size_t block_size) {
     const int size = hosts().size();
     const int own = hosts().own_host();
@@ -88,13 +89,14 @@ void Group::meet_leaders_and_swap(const Signature& signature, char* blocks, size
         return &held[(from ^ to) % paired * way_size + (from / paired * kinds + to / paired) * block_size];
     };
     const auto ahead = [&](int host, int distance) { return (host + distance + size) % size; };
-    // What a message between this host and `other` holds. A host that is represented sends its own, and gets its own.
+    // What a message between this host and `other` holds. If one represents the other, it is all the blocks from
+    // the represented host, or all those for it.
     const auto for_each_part = [&](int other, bool is_sent, FunctionRef<void(char*, size_t)> visit) {
         const int represented = std::max(own, other);
-        const bool leaves_it = (represented == own) == is_sent;
+        const bool is_from_represented = (represented == own) == is_sent;
         for (int distance = 0; represented >= paired && distance < size; distance++) {
-            visit(leaves_it ? place(represented, ahead(represented, distance))
-                            : place(ahead(represented, -distance), represented),
+            visit(is_from_represented ? place(represented, ahead(represented, distance))
+                                      : place(ahead(represented, -distance), represented),
                   block_size);
         }
         for (int way = 0; represented < paired && way < paired; way++) {

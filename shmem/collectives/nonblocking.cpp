@@ -128,7 +128,7 @@ void NonblockingCollectives::release(Pending& pending) {
 bool NonblockingCollectives::test(shmemx_req_h handle) {
     Pending& pending = find(handle);
     if (!pending.test() && this_thread.task == nullptr) {
-        const FloatingPointLoan::Presence tester(pending.floating_point);
+        const StartersArithmetic::InOwnCall tester(pending.floating_point);
         spml::yield(spml::Switch::never);
     }
     if (!pending.test()) {

@@ -75,6 +75,10 @@ public:
         few_.pop_back();
     }
 
+    bool is_empty() {
+        const std::lock_guard guard(mutex_);
+        return few_.empty() && others_.empty();
+    }
     std::vector<Entry> held() {
         const std::lock_guard guard(mutex_);
         std::vector<Entry> held = few_;

@@ -114,7 +114,7 @@ void BatchSender::send_full(Link& link, MayWait may_wait) {
     has_served_ = true;
 }
 
-// An iteration's batch is about to be joined by the others'.
+// For a batch that has just been opened. It never leaves at once after a full one, or if other iterations will join it.
 void BatchSender::set_deadline(Link& link) {
     const bool continues_run = std::exchange(has_served_, false);
     if (!continues_run && open_count_ == 1 && this_thread.task == nullptr && deadline_.is_urgent(link.opened_at)) {

@@ -1,8 +1,9 @@
 // Bounds the remote calls that have been sent and have not run. The program waits for a window that is full.
 //
 // A handler cannot wait, as the PE that would make room may be waiting for this one, so it overdraws the window. This
-// PE then keeps back as much credit from its own callers. That stops the programs that feed the handlers, however many
-// PEs lie between. Each PE keeps back a window less than it is owed, so a cycle of them cannot hold each other up.
+// PE then keeps back credit from all its callers, as much as it has overdrawn. That stops the programs that feed the
+// handlers, however many PEs lie between. The amount falls by a window from each PE to the next, so PEs that call each
+// other in a circle cannot hold each other up.
 // tests/models/windows.pml checks this.
 #pragma once
 
@@ -28,7 +29,9 @@ public:
     bool return_credit();
 
     // These need no lock.
-    bool is_open(int pe, size_t overdrafts = 0) const { return window_to(pe).is_below((1 + overdrafts) * limit_); }
+    bool is_open(int pe) const { return window_to(pe).is_below(limit_); }
+    // How many whole windows have been sent.
+    size_t overdrafts(int pe) const { return window_to(pe).taken() / limit_; }
     bool keeps_credit() const { return keeps_credit_.load(std::memory_order_relaxed); }
 
 private:

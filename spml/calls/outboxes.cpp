@@ -42,6 +42,7 @@ bool Outboxes::add(Run call, const void* data, int pe, bool by_handler) {
     const bool is_first = listed_.empty();
     if (!std::exchange(to.is_listed, true)) listed_.push_back(pe);
     has_listed_.store(true, std::memory_order_relaxed);
+    if (by_handler) deadline.note_program_inside();
     if (!deadline.covers_new_work()) {
         const uint64_t time = now();
         if (is_first && !by_handler && this_thread.task == nullptr && deadline.is_urgent(time)) {
@@ -170,6 +171,7 @@ bool Outboxes::has_work() {
 void Outboxes::note_run(const Packet& packet) {
     const std::lock_guard guard(lock_);
     if (is_closed_) return;
+    deadline.note_program_inside();
     windows_.note_run(packet.from, packet.size);
     if (windows_.keeps_credit() && !deadline.is_set()) engine.set(deadline, now());
 }

@@ -8,7 +8,7 @@ namespace quietus::spml {
 namespace {
 
 constexpr const char* a_handler = "a handler";
-// How many windows an iteration may overdraw before it waits in place.
+// How many windows the iterations of a loop may overdraw at full speed.
 constexpr size_t most_overdrafts = 16;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local RemoteCalls* calls_being_run = nullptr;
@@ -37,7 +37,8 @@ void remove_padding(const Run& run, char* data) {
 
 }  // namespace
 
-// Its destructor is the first thing that exit runs. The exit handlers that follow are no part of a handler.
+// exit destroys its thread's thread_local objects before it runs any exit handler. If a remote call's handler has
+// called exit, this ends that handler, so that exit handlers may call collectives.
 struct RemoteCalls::ThreadEnd {
     ThreadEnd() = default;
     ThreadEnd(const ThreadEnd&) = delete;
@@ -67,26 +68,40 @@ int RemoteCalls::add_handler(const Handler& handler) {
     return handler_count_ = number;
 }
 
-void RemoteCalls::call(int handler, const void* data, size_t bytes, int pe) {
+void RemoteCalls::call(int handler, const void* data, size_t bytes, int pe, FunctionRef<bool()> holds_locks) {
     const bool by_handler = this_thread.callback == a_handler;
     const Run call{static_cast<uint32_t>(bytes), static_cast<uint16_t>(handler), 1};
     const bool has_sent = outboxes_.add(call, data, pe, by_handler);
-    if (by_handler || (!has_sent && outboxes_.windows().is_open(pe))) return;
-    // A handler, here or on that PE, might wait for a lock that a suspended iteration holds.
+    const bool is_open = outboxes_.windows().is_open(pe);
+    if (by_handler || (!has_sent && is_open)) return;
+    // A handler, here or on that PE, may wait for what a suspended iteration has yet to do, such as releasing a lock.
+    // So in a loop, the handlers and the wait come between two iterations, where they may switch.
     Iterations* loop = this_thread.task != nullptr ? Iterations::running() : nullptr;
-    if (loop != nullptr && loop->has_others_under_way() && outboxes_.windows().is_open(pe, most_overdrafts)) {
-        return loop->defer([this, pe] {
+    const bool is_left_to_loop = loop != nullptr && (is_open || loop->has_others_under_way());
+    if (is_left_to_loop) {
+        loop->defer([this, pe] {
             this_thread.call = {"shmemx_call"};
-            catch_up(pe, Switch::allowed);
+            serve_and_await_window(pe, Iterations::running());
             this_thread.call = {};
         });
+        if (!has_sent || outboxes_.windows().overdrafts(pe) < most_overdrafts) return;
     }
     Task* const task = std::exchange(this_thread.task, nullptr);  // the handlers must not switch either
-    catch_up(pe, Switch::never);
+    is_left_to_loop ? slow_down(pe, !holds_locks()) : serve_and_await_window(pe, nullptr);
     this_thread.task = task;
 }
 
-void RemoteCalls::catch_up(int pe, Switch others) {
+// The window may never open while this iteration keeps the others from running. So the wait has a limit, which grows
+// with the overdraft.
+void RemoteCalls::slow_down(int pe, bool may_run_handlers) {
+    const auto excess = [&] {
+        return std::max(outboxes_.windows().overdrafts(pe) + 1, most_overdrafts) - most_overdrafts;
+    };
+    if (may_run_handlers) run_arrived();
+    wait_at_most(excess() * 100 * microsecond, [&] { return excess() == 0 || (may_run_handlers && can_run()); });
+}
+
+void RemoteCalls::serve_and_await_window(int pe, Iterations* between_iterations_of) {
     engine.poll();
     run_arrived();
     const auto explain = [pe](Stall& stall) {
@@ -97,14 +112,18 @@ void RemoteCalls::catch_up(int pe, Switch others) {
         stall.peer = pe;
         stall.needs_program = true;
     };
-    run_until(
-        others, [&] { return outboxes_.windows().is_open(pe); }, explain);
+    const auto is_open = [&] { return outboxes_.windows().is_open(pe); };
+    for (; !is_open(); run_arrived()) {
+        const Iterations::Hold hold(between_iterations_of);
+        wait(
+            Switch::allowed, [&] { return can_run() || is_open(); }, explain);
+    }
 }
 
-void RemoteCalls::run_until(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
+void RemoteCalls::run_until(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) {
     for (; !done(); run_arrived())
         wait(
-            others, [&] { return can_run() || done(); }, explain);
+            Switch::never, [&] { return can_run() || done(); }, explain);
 }
 
 size_t RemoteCalls::poll() {
@@ -183,7 +202,7 @@ void RemoteCalls::drain(StartSum start_sum) {
                 outboxes_.send_all();
                 engine.poll();
             } while (run_arrived() != 0);
-            run_until(Switch::never, is_idle, [](Stall& stall) {
+            run_until(is_idle, [](Stall& stall) {
                 stall.what = "for another thread's handler";
                 stall.needs_program = true;
             });
@@ -191,9 +210,8 @@ void RemoteCalls::drain(StartSum start_sum) {
             own_counts_.sent = outboxes_.send_all();
             sum_ = &start_sum(own_counts_, total_);
         }
-        run_until(
-            Switch::never, [this] { return sum_->test(); },
-            [this](Stall& stall) { fabric_.background().explain(*sum_, stall); });
+        run_until([this] { return sum_->test(); },
+                  [this](Stall& stall) { fabric_.background().explain(*sum_, stall); });
         sum_ = nullptr;
         is_over = total_.sent == std::exchange(run_at_last_sum_, total_.run);
     }

@@ -32,7 +32,8 @@ void Context::start(int pe, const Record& record, Request* done, bool prefers_ba
     const bool is_routed = fabric_.channels().uses_native();
     Request* sources = nullptr;
     if constexpr (std::is_same_v<Record, PutRecord>) {
-        // The extra part keeps the request alive if this call waits for room while another thread replaces it.
+        // While this call waits for room, another thread's await_sources may give the request up, to be deleted when
+        // its parts are done. So the call holds a part of its own.
         if (done == nullptr && (is_routed || record.bytes > largest_record_data))
             (done = sources = used.lent_sources.get())->add_part(pe);
     }

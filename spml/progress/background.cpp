@@ -32,7 +32,7 @@ void Background::Operation::suspend(Task& task, const Condition* condition) {
 
 // Goes on until it has to wait, or has ended.
 void Background::Operation::step() {
-    const FloatingPointLoan::Use arithmetic(floating_point);
+    const StartersArithmetic::Use arithmetic(floating_point);
     if (!std::exchange(has_begun_, true)) {
         if ((condition_ = begin()) != nullptr && !condition_->done()) return;
         if (condition_ == nullptr) {
@@ -60,7 +60,7 @@ void Background::start(Queue& queue, Operation& operation) {
     operation.queue_ = &queue;
     operation.next_ = nullptr;
     operation.has_begun_ = false;
-    const FloatingPointLoan::Presence starter(operation.floating_point);
+    const StartersArithmetic::InOwnCall starter(operation.floating_point);
     const std::lock_guard guard(lock_);
     if (!std::exchange(is_listed_, true)) engine.add(*this);
     under_way_.store(under_way_ + 1, std::memory_order_relaxed);
@@ -97,7 +97,7 @@ bool Background::has_work() {
 }
 
 void Background::await(Operation& operation) {
-    const FloatingPointLoan::Presence waiter(operation.floating_point);
+    const StartersArithmetic::InOwnCall waiter(operation.floating_point);
     // An iteration lets the others run instead.
     for (unsigned spins = this_thread.task == nullptr ? wait_policy.inline_spins / 8 : 0; spins != 0; spins--) {
         if (operation.test()) return;
@@ -122,7 +122,7 @@ void Background::explain(const Queue* queue, Stall& stall) {
         if (waiter->queue_ != queue) continue;
         condition->explain(stall);
         if (waiter->site_.name == this_thread.call.name) continue;
-        stall.subject.reset();  // a PE that waits for something else may have started it all the same
+        stall.subject.reset();  // a PE that is blocked elsewhere may still have started it, so is not missing
         stall.what += formatted(" in %s", waiter->site_.name);
     }
 }

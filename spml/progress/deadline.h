@@ -1,9 +1,10 @@
 // When the progress thread steps in for work that the program has left, such as a batch that is not full.
 //
 // The rule: work is due one delay after it was left. If the progress thread's help was needless, because the program
-// did the work first, was in the library or came straight back, the delay doubles, up to a millisecond. If the help was
-// needed, the delay starts again from zero, and the next operation leaves at once. Work that stays unfinished is looked
-// at again after the delay, or after a quarter of the time for which nothing has happened.
+// did the work first, was in the library or came straight back, the delay doubles, up to a millisecond (or eight times
+// what the help took). If the help was needed, the delay starts again from zero, and the next operation leaves at once.
+// Work that stays unfinished is looked at again after the delay, or after a quarter of the time for which nothing has
+// happened.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +36,7 @@ public:
         is_stretched_.store(false, relaxed);
         bring_forward(time + std::max(delay(), shortest));
     }
-    // Whether the program should rather do the work at once, and call that help.
+    // Whether the delay is zero. The caller then does the work itself, at once, and reports that with `note_help`.
     bool is_urgent(uint64_t time) { return note_program(time), delay() == 0; }
     // The program has done the work itself.
     void cancel() {
@@ -52,6 +53,10 @@ public:
     void note_program(uint64_t time) {
         if (!awaits_program()) return;
         time < helped_at_.exchange(0, relaxed) + pause ? lengthen() : delay_.store(0, relaxed);
+    }
+    // It has been in the library all along.
+    void note_program_inside() {
+        if (awaits_program()) note_program(0);
     }
     void note_help(uint64_t start, uint64_t end, bool did_work) {
         note_program(start);

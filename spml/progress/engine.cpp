@@ -55,7 +55,8 @@ void Engine::flush() {
     });
 }
 
-// Setting the timer is a system call, so it is moved only when it would expire less than halfway to a deadline.
+// Setting the timer is a system call, so it is moved only if it would expire in less than half the time that is left
+// until the earliest deadline.
 void Engine::note_polling(uint64_t time) {
     polled_at_.store(time, std::memory_order_relaxed);
     if (next_look.is_set()) next_look.put_off(time + Deadline::longest);

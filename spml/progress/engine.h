@@ -1,6 +1,7 @@
 // The list of all that makes progress, and the one timer. Waits and the progress thread serve the same list.
 //
-// Any thread may call a source at any time, and several at once. So a source only tries its lock, and never waits.
+// Any thread may call a source at any time, and several at once. So a source only tries its own lock, and never waits
+// for another PE.
 #pragma once
 
 #include <array>
@@ -67,7 +68,7 @@ public:
     uint64_t polled_at() const { return polled_at_.load(std::memory_order_relaxed); }
     // When it next serves all sources, if no descriptor wakes it before.
     Deadline next_look;
-    // Replies that another PE is likely to be waiting for.
+    // Counts the replies sent that another PE is likely to be waiting for.
     std::atomic<uint64_t> answers{0};
 
 private:

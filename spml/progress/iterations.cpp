@@ -14,7 +14,8 @@ constexpr const char* an_iteration = "an iteration of shmemx_forall";
 
 }  // namespace
 
-// Its destructor is the first thing that exit runs. The exit handlers that follow must not return to other iterations.
+// exit destroys its thread's thread_local objects before it runs any exit handler. If an iteration has called exit,
+// this abandons the loop, so that those handlers never return to its other iterations.
 struct Iterations::ThreadEnd {
     ThreadEnd() = default;
     ThreadEnd(const ThreadEnd&) = delete;
@@ -22,9 +23,12 @@ struct Iterations::ThreadEnd {
     ~ThreadEnd() {
         release_for_this_thread();
         if (std::exchange(running_, nullptr) == nullptr) return;
+        abandoned = std::exchange(made_, nullptr);
         this_thread.task = nullptr;
         this_thread.callback = nullptr;
     }
+
+    static inline constinit std::atomic<Iterations*> abandoned{nullptr};  // so that it is not taken for a leak
 };
 
 Iterations::Iterations()
@@ -53,7 +57,7 @@ size_t* Iterations::begin(size_t count, Body body, void* argument, size_t stack_
 }
 
 void Iterations::finish() {
-    // Iterations are left for the caller's stack only if there is no room for another.
+    // If not even one stack could be made, the remaining iterations run on the caller's.
     for (go_on(caller_); next_ < count_; go_on(caller_)) run_iterations();
     if (finished_ != nullptr) task_pool::give_back(*std::exchange(finished_, nullptr));
     if (std::exchange(has_fetched_, false)) batches_ = {};
@@ -66,14 +70,8 @@ void Iterations::finish() {
 }
 
 void Iterations::run_iterations() noexcept {
-    while (next_ < count_ && !is_catching_up_) {
-        if (deferred_ != nullptr) [[unlikely]] {
-            is_catching_up_ = true;
-            std::exchange(deferred_, nullptr)();
-            is_catching_up_ = false;
-        } else {
-            body_(next_++, argument_);
-        }
+    while (next_ < count_ && holds_ == 0) {
+        deferred_ != nullptr ? std::exchange(deferred_, nullptr)() : body_(next_++, argument_);
     }
 }
 
@@ -91,8 +89,9 @@ Task& Iterations::run(Task& task) {
 [[gnu::always_inline]] inline Task& Iterations::choose_next() {
     for (;; await_any()) {
         if (Task* task = scheduler_.take_ready()) {
-            if (const Task* later = scheduler_.ready(4)) later->prefetch_frames();
-            __builtin_prefetch(scheduler_.ready(8));
+            if (const Task* later = scheduler_.ready(2)) later->prefetch_frames(5);
+            if (const Task* later = scheduler_.ready(8)) later->prefetch_frames(1);
+            __builtin_prefetch(scheduler_.ready(16));
             return *task;
         }
         if (Task* task = wants_task() ? add_task() : nullptr) return *task;
@@ -107,7 +106,7 @@ Task& Iterations::run(Task& task) {
 }
 
 bool Iterations::wants_task() const {
-    return next_ < count_ && tasks_ < most_tasks_ && !is_catching_up_ &&
+    return next_ < count_ && tasks_ < most_tasks_ && holds_ == 0 &&
            (tasks_ < fewest_under_way || task_pool::has_room());
 }
 
@@ -133,7 +132,8 @@ void Iterations::suspend(Task& task, const Condition* condition) {
     go_on(task);
 }
 
-// An entry cannot be out of date: the batch that it names was still open when this iteration added to it.
+// The first iteration to wait for a batch gives the scheduler a condition, and the later ones follow it. That first one
+// is still waiting, since the batch was open when this iteration added to it.
 void Iterations::await_batch(const std::atomic<uint64_t>& completed, uint64_t batch, int pe) {
     Task& task = *current_;
     AwaitedBatch& known = batches_[pe % batches_.size()];
@@ -166,7 +166,8 @@ void Iterations::await_batch(const std::atomic<uint64_t>& completed, uint64_t ba
     this_thread.call = call;
 }
 
-// The loop is stuck only if all its iterations are. Of those, one that waits for another PE's lock says the most.
+// The report names one iteration. First choice is one whose wait will end by itself, as the loop is then not stuck;
+// second, one that waits for a lock, which the report can trace to another PE.
 void Iterations::explain(Stall& stall) {
     const auto weight = [](const Stall& of) { return !of.needs_program ? 3 : of.subject.has_value() ? 2 : 1; };
     int heaviest = 0;

@@ -27,7 +27,7 @@ bool meet_deadlines(uint64_t time, bool program_polls) {
         const bool has_work = source.has_work();
         const uint64_t end = now();
         source.deadline.note_help(time, end, has_sent || has_stepped);
-        if (has_work) source.deadline.renew(end);
+        if (has_work) has_sent ? source.deadline.bring_forward(end + Deadline::longest) : source.deadline.renew(end);
         has_helped |= has_sent || has_stepped;
     });
     if (has_helped) wake_sleepers();
@@ -52,7 +52,8 @@ void ProgressThread::serve(WokenBy cause) {
         watch_descriptors(false);
         // A program that has left work behind may be waiting, with plain loads, for the answer to it.
         engine.next_look.clear();
-        engine.next_look.bring_forward(start + (has_helped ? Deadline::shortest : Deadline::longest));
+        engine.next_look.bring_forward(start +
+                                       (has_helped && !descriptors_.empty() ? Deadline::shortest : Deadline::longest));
     } else if (cause == WokenBy::message || has_helped || engine.next_look.due() <= start) {
         watch_descriptors(serve_sources(cause, start));
     }
@@ -92,6 +93,7 @@ bool ProgressThread::answer_further_requests() {
          time = now()) {
         if (poll_sources() && engine.answers != answers) answers = engine.answers, answered_at = now();
     }
+    // If no more requests came, the next 1, 3, 7 and so on answers are not followed by staying awake.
     chances_skipped_ = 0;
     chances_to_skip_ = answers - first >= 2 ? 0 : std::min(2 * chances_to_skip_ + 1, most_skipped_chances);
     return true;

@@ -30,7 +30,7 @@ struct SwitchMade {
 
 }  // namespace
 
-// It lies on the stack that has been left.
+// What a suspended task keeps on its own stack, and puts back into the thread when it resumes.
 struct Task::State {
     Site call;
     Site alias;

@@ -30,7 +30,7 @@ class alignas(cache_line) Task {
 public:
     // Stands for the stack of the caller.
     Task() = default;
-    // The first switch to it, and the first after each `run`, calls its owner's `run`.
+    // A switch to an idle task calls its owner's `run`. When that returns, the task is idle again.
     explicit Task(Stack stack);
     // The objects on its stack are abandoned.
     ~Task();
@@ -40,9 +40,12 @@ public:
     const Stack& stack() const { return stack_; }
     // Takes along all the state that goes with a stack: the current call, the task, the callback and the exceptions.
     void switch_to(Task& next);
-    // The tops of thousands of stacks do not fit in the first cache. GCC drops a call that does nothing but prefetch.
-    [[gnu::always_inline]] void prefetch_frames() const {
-        for (size_t line = 0; line < 6; line++) __builtin_prefetch(static_cast<char*>(registers_) + line * cache_line);
+    // The tops of thousands of stacks fit neither in the first cache nor in the TLB. GCC would drop a call that does
+    // nothing but prefetch.
+    [[gnu::always_inline]] void prefetch_frames(size_t lines) const {
+#pragma GCC unroll 8
+        for (size_t line = 0; line < lines; line++)
+            __builtin_prefetch(static_cast<char*>(registers_) + line * cache_line);
     }
 
     TaskOwner* owner = nullptr;

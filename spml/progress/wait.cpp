@@ -73,7 +73,8 @@ void wait(Switch others, FunctionRef<bool()> done, FunctionRef<void(Stall&)> exp
     Task* const task = this_thread.task;
     if (task == nullptr || others == Switch::never) return wait_in_place(done, explain);
     const Condition condition{done, explain};
-    if (!done()) task->owner->suspend(*task, &condition);
+    // A task that resumes before this one may make the condition false again.
+    while (!done()) task->owner->suspend(*task, &condition);
 }
 
 void wait_for_peer(Switch others, int pe, FunctionRef<bool()> done) {

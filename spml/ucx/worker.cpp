@@ -144,8 +144,10 @@ void UcxWorker::send_message(Request& request, int pe, Endpoint* endpoint, unsig
     if (options.with_reply_endpoint) operation.parameters.flags |= UCP_AM_SEND_FLAG_REPLY;
     if (options.by_rendezvous) {
         guard_registration(operation, context_, payload.data(), payload.size());
-    } else if (context_.pins_memory() && header.size() + payload.size() > largest_copied) {
-        use_copying_datatype(operation.parameters);  // the receiver copies it too, so pinning it would gain little
+    } else if (context_.pins_memory() ? header.size() + payload.size() > largest_copied : payload.size() < kibibyte) {
+        // A large one is copied by the receiver too, so pinning it would gain little. Over TCP, a small one then takes
+        // a plain send, which is quicker than a gathering one.
+        use_copying_datatype(operation.parameters);
     }
     operation.track(ucp_am_send_nbx(to_ucx(endpoint), id, header.data(), header.size(), payload.data(), payload.size(),
                                     &operation.parameters));

@@ -298,6 +298,26 @@ SCENARIO(handlers_want_a_lock_that_an_iteration_holds) {
     CHECK(count == 3000);
 }
 
+HANDLER(wait_for_last_iteration) {
+    if (count++ == 0) shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
+}
+
+/* With a suspended handler, no call runs until the iterations have sent all of their 12 MiB. */
+static void poll_and_flood(size_t i, void* unused) {
+    static char page[4096];
+    if (i == 0) shmemx_call(first, unused, 0, me);
+    while (i == 0 && count == 0) shmemx_poll();
+    for (int call = 0; i == 1 && call < 3000; call++) shmemx_call(first, page, sizeof page, (me + 1) % npes);
+    if (i == 2) flag = 1;
+}
+
+SCENARIO(a_flood_beside_a_suspended_handler) {
+    first = shmemx_register(wait_for_last_iteration, NULL);
+    shmemx_forall(3, poll_and_flood, NULL);
+    shmemx_drain();
+    CHECK(count == 3001);
+}
+
 static void* block;
 static void clean_up(void) { shmem_free(block), shmem_finalize(), puts("cleaned up"); }
 HANDLER(quit) { exit(0); }

@@ -284,3 +284,35 @@ SCENARIO(own_fault_handler_keeps_its_flags) {
     for (under_way = 0; under_way < 2; under_way++)
         if (setjmp(before_fault) == 0) CHECK(*protected_page == 1);
 }
+
+static void take_a_credit(size_t i, void* unused) {
+    if (i % 2 && unused == NULL) {
+        while (!shmem_long_test(&counter, SHMEM_CMP_EQ, 0)) continue;
+        shmem_long_atomic_inc(&counter, me);
+    } else {
+        shmem_long_wait_until(&counter, SHMEM_CMP_GT, 0);
+        CHECK(counter-- == 1);
+    }
+}
+
+static void wait_first_and_give_later(size_t i, void* unused) { take_a_credit(i >= FEW, unused); }
+
+SCENARIO(a_wait_returns_only_while_its_condition_holds) { shmemx_forall(2L * FEW, wait_first_and_give_later, NULL); }
+
+static void take_any(size_t i, void* unused) {
+    static int taken[FEW];
+    if (i == FEW)
+        for (long other = 0; other < FEW; other++) shmem_long_atomic_set(&flags[other], 1, next_pe());
+    const size_t index = shmem_long_wait_until_any(flags, FEW, taken, SHMEM_CMP_EQ, 1);
+    CHECK(index == SIZE_MAX ? under_way++ == 0 : taken[index]++ == 0 && unused == NULL);
+}
+
+SCENARIO(iterations_share_out_an_array_of_flags) {
+    shmemx_forall(FEW + 1, take_any, NULL);
+    CHECK(under_way == 1);
+}
+
+static void do_nothing(size_t i, void* unused) { (void)i, (void)unused; }
+static void loop_again(void) { shmemx_forall(FEW, do_nothing, NULL); }
+
+SCENARIO(exits_and_loops_again) { atexit(loop_again), shmemx_forall(FEW, leave_in_last, NULL); }

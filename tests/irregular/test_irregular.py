@@ -23,7 +23,8 @@ def program(name, *flags):
 @JOBS
 @pytest.mark.parametrize("scenario", [
     "quiet", "waits", "tests", "locks", "nested_on_threads", "one_scratch_buffer", "one_set_of_arrays_for_waits",
-    "rounding_and_flags_are_the_threads"])
+    "rounding_and_flags_are_the_threads", "a_wait_returns_only_while_its_condition_holds",
+    "iterations_share_out_an_array_of_flags"])
 def test_forall(scenario, path, pes):
     passes(program("forall.c"), scenario, pes=pes, path=path)
 
@@ -53,7 +54,7 @@ def test_forall_on_two_pes(scenario, path):
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("scenario, status", [("exits", 0), ("exits_globally", 7)])
+@pytest.mark.parametrize("scenario, status", [("exits", 0), ("exits_and_loops_again", 0), ("exits_globally", 7)])
 def test_no_iteration_goes_on_after_one_has_exited(scenario, status, path):
     result = run(program("forall.c"), scenario, path=path)
     assert (result.status, "CHECK" in result.err) == (status, False), result
@@ -80,7 +81,8 @@ def test_calls(scenario, path, pes):
 
 @BOTH_PATHS
 @pytest.mark.parametrize("scenario", [
-    "calls_leave_by_themselves", "a_window_holds_the_sender_back", "credit_passes_a_waiting_handler"])
+    "calls_leave_by_themselves", "a_window_holds_the_sender_back", "credit_passes_a_waiting_handler",
+    "a_flood_beside_a_suspended_handler"])
 def test_calls_between_two_pes(scenario, path):
     passes(program("calls.c"), scenario, pes=2, path=path)
 
