@@ -17,8 +17,8 @@ static size_t width = 48, rows = 16, cells;
 static long most_iterations = 1000;
 
 static double* vectors[VECTORS];
-static double* halos;        // the neighbours' edge rows, for two products in turn
-static uint64_t arrived[2];  // how many rows have come from each side
+static double* halos;           // the neighbours' edge rows, for two products in turn
+static uint64_t signals[2][2];  // for each halo, the product whose row is in it
 static double own_dots[2], dots[2];
 
 typedef struct {
@@ -37,6 +37,7 @@ static void multiply_row(double* out, const double* above, const double* row, co
 static void multiply(double* out, const double* in) {
     static uint64_t products;
     const uint64_t n = ++products;
+    uint64_t* arrived = signals[n % 2];  // one word would not do: the next row's signal may overtake this row
     const double* last = in + cells - width;
     if (me > 0) shmem_put_signal(halo(n, BELOW), in, width, &arrived[BELOW], n, SHMEM_SIGNAL_SET, me - 1);
     if (me < npes - 1) shmem_put_signal(halo(n, ABOVE), last, width, &arrived[ABOVE], n, SHMEM_SIGNAL_SET, me + 1);
