@@ -5,7 +5,7 @@ ARFLAGS = cr
 AM_MAKEFLAGS = --no-print-directory
 
 AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/shmem/include \
-	$(UCX_CFLAGS) $(LIBEVENT_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(GTEST_CFLAGS)
+	$(UCX_CFLAGS) $(LIBEVENT_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(LIBDW_CFLAGS) $(GTEST_CFLAGS)
 AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 # The SLP vectorizer pairs arguments through the stack, and the wide load that follows stalls every call.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -fno-tree-slp-vectorize \
@@ -41,7 +41,7 @@ noinst_LTLIBRARIES = libcommon.la libcore.la libquietus.la
 libcommon_la_LIBTOOLFLAGS = --tag=disable-static
 libcommon_la_LIBADD = $(LIBEVENT_LIBS)
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
-libcore_la_LIBADD = $(UCX_LIBS)
+libcore_la_LIBADD = $(UCX_LIBS) $(LIBDW_LIBS)
 
 # The soname is libquietus.so.$(abi_major). Raise the minor number for an addition and the major for a break.
 abi_major = 1

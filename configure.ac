@@ -60,12 +60,14 @@ QUIETUS_REQUIRE([UCX], [ucx >= 1.13], [libucx-dev])
 QUIETUS_REQUIRE([LIBEVENT], [libevent_core >= 2.1], [libevent-dev])
 QUIETUS_REQUIRE([PMIX], [pmix >= 3], [libpmix-dev])
 QUIETUS_REQUIRE([HWLOC], [hwloc >= 2], [libhwloc-dev])
+QUIETUS_REQUIRE([LIBDW], [libdw >= 0.170], [libdw-dev])
 QUIETUS_STOP_IF_MISSING
 QUIETUS_REQUIRE_BOOST_CONTEXT
 
 QUIETUS_ADD_RPATH([UCX], [ucx])
 QUIETUS_ADD_RPATH([LIBEVENT], [libevent_core])
 QUIETUS_ADD_RPATH([HWLOC], [hwloc])
+QUIETUS_ADD_RPATH([LIBDW], [libdw])
 AC_SEARCH_LIBS([dlopen], [dl])
 QUIETUS_STATIC_LIBS
 

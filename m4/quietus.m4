@@ -68,7 +68,7 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
     for quietus_module in ucx ucx-cma ucx-ib ucx-rdmacm; do
         # Without this test the linker could settle for the archives of another UCX.
         test -f "`$PKG_CONFIG --variable=libdir ucx`/libucp.a" || break
-        quietus_libs=`$PKG_CONFIG --static --libs $quietus_module $quietus_modules libevent_core 2>/dev/null` || continue
+        quietus_libs=`$PKG_CONFIG --static --libs $quietus_module $quietus_modules libevent_core libdw 2>/dev/null` || continue
         # A static libibverbs has only the drivers that the link asks for.
         AS_CASE([$quietus_libs], [*-libverbs*], [quietus_libs="-Wl,--undefined=verbs_provider_all $quietus_libs"])
         QUIETUS_IF_LINKS_STATICALLY([$quietus_libs],
