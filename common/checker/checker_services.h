@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/settings/settings.h"
+#include "common/system/call_chain.h"
 #include "common/threads/current_call.h"
 
 namespace quietus {
@@ -15,13 +16,17 @@ struct CheckerServices {
     Site& (*alias)();
     // This PE's symmetric segments, the heap first and as large as it may grow.
     std::vector<std::span<char>> (*segments)();
-    std::string (*source_line)(const void* return_address);
+    // The user's own line, and then its callers'.
+    std::vector<std::string> (*source_lines)(const CallChain& chain);
     const Settings& (*settings)();
     // Both end the job: with a sentence about the current call, or in silence.
     void (*fail)(const char* cause);
     void (*end_job)(int status);
     // "flag" or "flags+16".
     std::string (*variable_name)(const void* pointer);
+    // Whether the library has put off a collective, as it does while an exception unwinds.
+    bool (*has_postponed_calls)();
+    void (*call_at_crash)(void (*last_words)());
 };
 
 }  // namespace quietus

@@ -15,6 +15,7 @@
 #include "common/launch/process_manager.h"
 #include "common/output/message.h"
 #include "common/output/output.h"
+#include "common/system/call_chain.h"
 #include "common/system/clock.h"
 #include "common/system/process_limits.h"
 #include "common/system/signal_block.h"
@@ -100,7 +101,7 @@ void fail(const char* format, ...) {
     if (site.name == nullptr) {
         say("%s", text.c_str());
     } else if (locate != nullptr && site.caller != nullptr) {
-        say("%s: %s (at %s)", site.name, text.c_str(), locate(site.caller).c_str());
+        say("%s: %s (at %s)", site.name, text.c_str(), locate(remember_place(site.caller)).c_str());
     } else {
         say("%s: %s", site.name, text.c_str());
     }

@@ -19,8 +19,10 @@ struct FailureContext {
     std::atomic<int> turn{-1};
     // Tells the other PEs that the job is ending, so that they do not report this one as lost.
     std::atomic<void (*)(int status)> tell_neighbours{nullptr};
-    // Turns a return address into "file.c:12".
+    // Turns a place into "file.c:12, from main.c:5".
     std::atomic<std::string (*)(const void*)> locate_caller{nullptr};
+    // Prints what the race checker has found and not yet told, when the PE crashes.
+    std::atomic<void (*)()> last_words{nullptr};
 };
 FailureContext& failure_context();
 

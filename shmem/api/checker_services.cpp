@@ -1,6 +1,7 @@
 #include "common/checker/checker_services.h"
 
 #include "common/ending/failure.h"
+#include "shmem/call/call.h"
 #include "shmem/lifecycle/runtime.h"
 #include "shmem/observe/source_line.h"
 #include "shmem/watch/variable_names.h"
@@ -22,7 +23,7 @@ std::vector<std::span<char>> own_segments() {
 constinit const quietus::CheckerServices quietus_checker_services{
     .alias = []() -> quietus::Site& { return quietus::this_thread.alias; },
     .segments = quietus::own_segments,
-    .source_line = quietus::source_line,
+    .source_lines = quietus::program_lines,
     .settings = []() -> const quietus::Settings& { return quietus::runtime().settings; },
     .fail = [](const char* cause) { quietus::fail("%s", cause); },
     .end_job =
@@ -32,4 +33,6 @@ constinit const quietus::CheckerServices quietus_checker_services{
         },
     .variable_name =
         [](const void* pointer) { return quietus::variable_name(quietus::runtime().fabric.memory(), pointer); },
+    .has_postponed_calls = quietus::has_postponed_calls,
+    .call_at_crash = [](void (*last_words)()) { quietus::failure_context().last_words = last_words; },
 };

@@ -5,20 +5,11 @@
 
 #include "common/ending/failure.h"
 #include "common/output/message.h"
+#include "shmem/call/asymmetric.h"
 #include "spml/memory.h"
 
 namespace quietus {
 namespace {
-
-bool is_on_own_stack(const void* pointer) {
-    pthread_attr_t attributes;
-    void* base = nullptr;
-    size_t size = 0;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
-    pthread_attr_getstack(&attributes, &base, &size);
-    pthread_attr_destroy(&attributes);
-    return address_of(pointer) - address_of(base) < size;
-}
 
 // Asks the kernel to fault the pages in, as the transfer would. Before Linux 5.14 it knows no such advice.
 bool is_accessible(const void* pointer, size_t bytes, bool writes) {
@@ -96,8 +87,7 @@ void fail_on_address(const void* pointer, size_t bytes) {
     }
     if (spml::is_program_constant(pointer, 1))
         fail("%p is a constant, so it is not a symmetric variable; remove its const", pointer);
-    fail("%p is %snot symmetric; use memory from shmem_malloc, or a global or static variable of the executable",
-         pointer, is_on_own_stack(pointer) ? "on the stack, which is " : "");
+    fail("%p is %s", pointer, describe_asymmetric(pointer).c_str());
 }
 
 void fail_on_alignment(const void* pointer, size_t alignment) {

@@ -2,6 +2,7 @@
 
 #include "common/ending/failure.h"
 #include "common/ending/gate.h"
+#include "shmem/call/postponed.h"
 #include "shmem/observe/profile.h"
 #include "shmem/observe/trace.h"
 
@@ -10,9 +11,10 @@ namespace {
 
 bool calls_are_traced = false;
 bool calls_are_profiled = false;
+std::atomic<bool> calls_are_postponed{false};
 
 void update_ordinary(Phase next) {
-    Call::is_ordinary = next == Phase::running && !calls_are_traced && !calls_are_profiled;
+    Call::is_ordinary = next == Phase::running && !calls_are_traced && !calls_are_profiled && !calls_are_postponed;
 }
 
 // Returns whether the call goes ahead.
@@ -47,7 +49,15 @@ void observe_calls(bool traced, bool profiled) {
     on_phase_change(update_ordinary);
 }
 
+void note_postponed_calls(bool are_any) {
+    calls_are_postponed = are_any;
+    update_ordinary(phase());
+}
+
+bool has_postponed_calls() { return calls_are_postponed.load(std::memory_order_relaxed); }
+
 void Call::begin_unusual(Kind kind, int target, size_t bytes, const void* address) {
+    if (has_postponed_calls()) catch_up_before(kind, target);
     const Phase at_entry = phase();
     const CallRecord call{this_thread.call.name, target, bytes, address, this_thread.call.caller, kind == query};
     if (at_entry != Phase::starting && calls_are_traced) trace::write(call);

@@ -11,6 +11,9 @@
 namespace quietus {
 
 void observe_calls(bool traced, bool profiled);
+// While there are any, every call takes the unusual way: see postponed.h.
+void note_postponed_calls(bool are_any);
+bool has_postponed_calls();
 
 class Call {
 public:
@@ -50,7 +53,7 @@ public:
         }
     }
 
-    // The library is running, and calls are neither traced nor profiled.
+    // The library is running, and calls are neither traced, profiled nor postponed.
     static inline constinit std::atomic<bool> is_ordinary{false};
 
 private:

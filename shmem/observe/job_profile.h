@@ -15,10 +15,11 @@ struct JobSite {
     Totals totals{};
     uint64_t lone_quiets = 0;
     std::map<int, Totals> by_pe{};
+    std::map<std::vector<std::string>, std::map<int, Totals>> by_callers{};  // by their lines, and then by PE
 };
 
 struct JobProfile {
-    // Runs addr2line.
+    // Reads the debug information of the program's files.
     explicit JobProfile(std::vector<PeProfile> all);
 
     std::vector<PeProfile> pes;

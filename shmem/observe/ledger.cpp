@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
+#include "common/base/bits.h"
+
 namespace quietus::profile {
 
 // Names are literals, so the address serves as the key. PE 0 merges equal names at different addresses.
 uint32_t Ledger::site_of(const CallRecord& call) {
-    constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     const uint32_t region = open_regions_.empty() ? none : open_regions_.back().region;
-    const uint64_t key = reinterpret_cast<uintptr_t>(call.caller) + (uint64_t{region} << 20);
-    uint32_t& head = buckets_[key * golden_ratio >> (64 - bucket_bits)];
-    for (uint32_t link = head; link != 0; link = sites_[link - 1].next_in_bucket) {
-        const CallSite& site = sites_[link - 1];
-        if (site.caller == call.caller && site.routine == call.name && site.region == region) return link - 1;
-    }
-    sites_.push_back({call.name, call.caller, region, head, std::string_view(call.name).ends_with("_quiet")});
-    head = sites_.size();
-    return head - 1;
+    const uint64_t kind = address_of(call.name) + (uint64_t{region} << 48);
+    return recent_sites_->find(address_of(call.caller), kind, [&](CallChain chain) {
+        if (sites_.size() >= most_chains && !site_numbers_.contains({call.name, chain, region})) chain = {chain[0]};
+        const auto [known, is_new] = site_numbers_.try_emplace({call.name, chain, region}, sites_.size());
+        if (is_new) sites_.push_back({call.name, chain, region, std::string_view(call.name).ends_with("_quiet")});
+        return known->second;
+    });
 }
 
 void Ledger::watch_quiets(const CallRecord& call, CallSite& site) {
@@ -109,8 +108,9 @@ void Ledger::add_to(PeProfile& profile, uint32_t thread) const {
         const size_t first_label = depth == 0 ? profile.sites.size() : profile.regions.size();
         for (Span& span : profile.tracks.back().spans) span.label += first_label;
     }
+    const AddressSpace space;
     for (const CallSite& site : sites_) {
-        profile.sites.push_back({site.routine, code_address(site.caller),
+        profile.sites.push_back({site.routine, space.locate(site.chain),
                                  site.region == none ? "" : regions_[site.region].name, site.totals, site.lone_quiets});
     }
     profile.regions.insert(profile.regions.end(), regions_.begin(), regions_.end());

@@ -3,7 +3,10 @@
 
 #include <array>
 #include <map>
+#include <memory>
+#include <tuple>
 
+#include "common/system/call_chain.h"
 #include "shmem/observe/call_record.h"
 #include "shmem/observe/profile_data.h"
 
@@ -20,6 +23,8 @@ public:
     static constexpr size_t most_regions = 1000;
     static constexpr size_t longest_region_name = 200;
     static constexpr size_t region_tracks = 8;
+    // Later sites are kept without their callers.
+    static constexpr size_t most_chains = 10000;
 
     // With a capacity of 0 there is no timeline.
     Ledger(int npes, size_t track_capacity) : targets_(npes), track_capacity_(track_capacity) {}
@@ -32,19 +37,19 @@ public:
     // False if no region of that name is open.
     bool end_region(std::string_view name, Moment moment);
 
+    // Another thread is to go on with the ledger.
+    void forget_stack() { recent_sites_->clear(); }
     // Ends whatever is open. An unfinished call counts as waiting.
     void close(Moment moment);
     void add_to(PeProfile& profile, uint32_t thread) const;
 
 private:
     static constexpr uint32_t none = UINT32_MAX;
-    static constexpr unsigned bucket_bits = 10;
 
     struct CallSite {
         const char* routine;
-        const void* caller;
+        CallChain chain;
         uint32_t region;
-        uint32_t next_in_bucket;  // counted from 1, like the buckets' heads
         bool is_quiet;
         Totals totals{};
         uint64_t lone_quiets = 0;
@@ -64,7 +69,8 @@ private:
     void watch_quiets(const CallRecord& call, CallSite& site);
     void finish(const OpenRegion& open, Moment moment);
 
-    std::array<uint32_t, size_t{1} << bucket_bits> buckets_{};
+    std::shared_ptr<ChainNumbers> recent_sites_ = std::make_shared<ChainNumbers>();  // a copy records no calls
+    std::map<std::tuple<const char*, CallChain, uint32_t>, uint32_t> site_numbers_;
     std::vector<CallSite> sites_;
     std::vector<Traffic> targets_;
     Totals totals_;

@@ -74,7 +74,10 @@ template <class Use>
 }
 
 void release_account(void* account) {
-    with_own_ledger([](Ledger& ledger) { ledger.close(this_moment()); });
+    with_own_ledger([](Ledger& ledger) {
+        ledger.close(this_moment());
+        ledger.forget_stack();
+    });
     own_account = nullptr;
     static_cast<Account*>(account)->taken = false;
 }

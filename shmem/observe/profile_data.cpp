@@ -11,8 +11,9 @@ template <class T, class Plain>
 concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
 
 // Each lists the fields of a structure once, for both directions.
+void each_field(Is<CodeAddress> auto& code, auto& visit) { visit(code.file, code.address); }
 void each_field(Is<SiteProfile> auto& site, auto& visit) {
-    visit(site.routine, site.code.file, site.code.address, site.region, site.totals, site.lone_quiets);
+    visit(site.routine, site.calls, site.region, site.totals, site.lone_quiets);
 }
 void each_field(Is<RegionProfile> auto& region, auto& visit) { visit(region.name, region.totals); }
 void each_field(Is<TrackProfile> auto& track, auto& visit) { visit(track.thread, track.depth, track.spans); }

@@ -42,8 +42,8 @@ struct Target {
 
 struct SiteProfile {
     std::string routine;
-    CodeAddress code;
-    std::string region;  // the innermost one, if any
+    std::vector<CodeAddress> calls;  // the one of the routine, and those that led to it
+    std::string region;              // the innermost one, if any
     Totals totals;
     uint64_t lone_quiets = 0;  // calls that had exactly one transfer to complete
 };

@@ -74,16 +74,25 @@ std::string pe_json(const PeProfile& pe) {
     return object.json("targets", targets_json(pe)).done();
 }
 
+std::string shares_json(const std::map<int, Totals>& by_pe) {
+    return json_list(by_pe, ",", [](const auto& entry) {
+        const auto& [pe, own] = entry;
+        return numbers_json({static_cast<uint64_t>(pe), own.calls, own.bytes, own.ns, own.waited_ns});
+    });
+}
+
 std::string site_json(const JobSite& site, const std::vector<PeProfile>& pes) {
     JsonObject object;
     object.text("routine", site.routine).text("place", site.place.brief).text("file", site.place.file);
     object.number("line", site.place.line).text("function", site.place.function).text("region", site.region);
     with_totals(object, site.totals).text("advice", advice_for(site, pes));
-    const auto share = [](const auto& entry) {
-        const auto& [pe, own] = entry;
-        return numbers_json({static_cast<uint64_t>(pe), own.calls, own.bytes, own.ns, own.waited_ns});
+    const auto way_json = [](const auto& way) {
+        JsonObject callers;
+        callers.json("places", json_list(way.first, ",", json_string));
+        return callers.json("pes", shares_json(way.second)).done();
     };
-    return object.json("pes", json_list(site.by_pe, ",", share)).done();
+    object.json("callers", json_list(site.by_callers, ",", way_json));
+    return object.json("pes", shares_json(site.by_pe)).done();
 }
 
 }  // namespace

@@ -1,22 +1,12 @@
-// From a return address to the place in the program's source.
+// From a chain of calls to the lines of the program's own source.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <string>
+#include "shmem/observe/code_address.h"
 
 namespace quietus {
 
-// A call instruction, in terms that hold in every process.
-struct CodeAddress {
-    std::string file;  // the executable or library; empty if none holds the address
-    uint64_t address = 0;
-
-    auto operator<=>(const CodeAddress&) const = default;
-};
-
 struct SourcePlace {
-    std::string brief;  // "file.c:12", or "program+0x1234" without debug information or addr2line
+    std::string brief;  // "file.c:12", or "program+0x1234" without debug information
     std::string file;
     uint64_t line = 0;
     std::string function;
@@ -24,13 +14,18 @@ struct SourcePlace {
     auto operator<=>(const SourcePlace&) const = default;
 };
 
-CodeAddress code_address(const void* return_address);
+// The first frame that is the user's, and then a few of its callers up to main, inlined ones included. Frames in the
+// system's headers and libraries, in Quietus and without a line are left out; if that leaves none, it is the best one.
+std::vector<SourcePlace> program_places(const std::vector<CodeAddress>& calls);
+// Their brief forms, for a chain of this process.
+std::vector<std::string> program_lines(const CallChain& chain);
+// "array.h:9, from main.cpp:16"
+std::string source_lines(const CallChain& chain);
+// The same for a place, as call_chain.h defines that.
+std::string source_line(const void* place);
 
-// Fills in the places, with few runs of addr2line.
-void look_up(std::map<CodeAddress, SourcePlace>& places);
-
-// The brief form. The first question about an address runs addr2line; later ones are answered from memory. Takes no
-// lock of its own.
-std::string source_line(const void* return_address);
+// The place of this thread's current call. It has the callers only under SHMEM_CHECK, for which they are worth the
+// time.
+const void* place_of_call();
 
 }  // namespace quietus

@@ -1,5 +1,7 @@
 // This directory, compiled as one translation unit: the standard headers take most of the compiler's time.
 #include "shmem/observe/advice.cpp"
+#include "shmem/observe/code_address.cpp"
+#include "shmem/observe/debug_info.cpp"
 #include "shmem/observe/job_profile.cpp"
 #include "shmem/observe/json.cpp"
 #include "shmem/observe/ledger.cpp"

@@ -21,7 +21,7 @@ struct Whereabouts {
     std::array<uint64_t, 16> held_locks;
     std::array<char, 64> call;
     std::array<char, 320> what;
-    std::array<char, 128> place;  // of the call in the source
+    std::array<char, 256> place;  // of the call in the source, and of its callers
 };
 
 // `all` has every PE, in order. PEs that wait alike share a line.

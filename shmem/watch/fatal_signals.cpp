@@ -1,5 +1,6 @@
 #include "shmem/watch/fatal_signals.h"
 
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 #include "common/base/bits.h"
@@ -17,6 +19,7 @@
 #include "common/system/clock.h"
 #include "common/system/signal_block.h"
 #include "common/threads/current_call.h"
+#include "shmem/observe/source_line.h"
 #include "shmem/watch/thread_places.h"
 
 namespace quietus {
@@ -52,7 +55,9 @@ struct sigaction action_of(int signal) {
 
 // gfortran's run-time library has one handler for every fatal signal, which prints a backtrace and ends the process.
 bool is_fortran_backtrace(const struct sigaction& action) {
-    return lies_in_library(reinterpret_cast<void*>(action.sa_handler), {"/libgfortran."});
+    Dl_info object{};
+    return dladdr(reinterpret_cast<void*>(action.sa_handler), &object) != 0 && object.dli_fname != nullptr &&
+           strstr(object.dli_fname, "/libgfortran.") != nullptr;
 }
 
 // It arrives when the handler returns, so that a core dump shows the interrupted code on top.
@@ -103,7 +108,8 @@ void on_crash(int signal, siginfo_t* info, void* /*context*/) {
     flush_in_signal_handler();
     // The launcher would answer this PE's death by ending the one that speaks.
     if (!speaks) sleep_forever();
-    say_crash_line(place_in_program(interrupted_calls()).c_str());
+    say_crash_line(source_lines(interrupted_calls()).c_str());
+    if (auto* last_words = failure_context().last_words.load()) last_words();
     alarm(0);
     raise_again(signal);
 }

@@ -1,13 +1,12 @@
 #include "shmem/watch/thread_places.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <cstring>
 
+#include "common/base/bits.h"
 #include "common/system/clock.h"
 #include "common/system/interrupted_stack.h"
 #include "common/threads/current_call.h"
@@ -17,12 +16,11 @@
 namespace quietus {
 namespace {
 
-constexpr int most_places_tried = 4;
 // Its default action is to do nothing, so one that arrives late is harmless.
 constexpr int sampling_signal = SIGURG;
 constexpr uint64_t longest_sampling = 300 * millisecond;
 
-ReturnAddresses sample{};
+CallChain sample{};
 std::atomic<bool> has_sample{false};
 
 void take_sample(int /*signal*/) {
@@ -32,31 +30,20 @@ void take_sample(int /*signal*/) {
 
 }  // namespace
 
-ReturnAddresses interrupted_calls() {
-    if (this_thread.call.name != nullptr && this_thread.call.caller != nullptr) return {this_thread.call.caller};
-    ReturnAddresses calls{};
+// Inside the library, the frames before the program's own call say nothing to the user.
+CallChain interrupted_calls() {
+    const uintptr_t caller = this_thread.call.name != nullptr ? address_of(this_thread.call.caller) : 0;
+    CallChain calls{};
     size_t count = 0;
     find_interrupted_frame([&](const StackFrame& frame) {
-        calls[count++] = reinterpret_cast<const void*>(frame.return_address);
+        const auto end = calls.begin() + count;
+        if (count == 0 ? caller == 0 || frame.return_address == caller
+                       : std::find(calls.begin(), end, frame.return_address) == end) {
+            calls[count++] = frame.return_address;
+        }
         return count == calls.size();
     });
-    return calls;
-}
-
-std::string place_in_program(const ReturnAddresses& calls) {
-    std::string innermost;
-    int tried = 0;
-    for (const void* address : calls) {
-        if (address == nullptr || tried == most_places_tried) break;
-        if (lies_in_library(address, {"/libc.", "/libm.", "/libstdc++.", "/libgcc_s.", "/libgfortran.", "/libquietus.",
-                                      "/libuc", "vdso"})) {
-            continue;
-        }
-        std::string place = source_line(address);
-        if (place.find("0x") == std::string::npos) return place;
-        if (tried++ == 0) innermost = place;
-    }
-    return innermost;
+    return count == 0 ? CallChain{caller} : calls;
 }
 
 std::string place_of_running_thread(int id) {
@@ -71,14 +58,7 @@ std::string place_of_running_thread(int id) {
     const bool answered = thread_is_running(id) && tgkill(getpid(), id, sampling_signal) == 0 &&
                           sleep_until([] { return has_sample.load(); }, longest_sampling);
     sigaction(sampling_signal, &previous, nullptr);
-    return answered ? place_in_program(sample) : "";
-}
-
-bool lies_in_library(const void* address, std::initializer_list<const char*> names) {
-    Dl_info object{};
-    if (dladdr(address, &object) == 0 || object.dli_fname == nullptr) return false;
-    return std::any_of(names.begin(), names.end(),
-                       [&](const char* name) { return strstr(object.dli_fname, name) != nullptr; });
+    return answered ? source_lines(sample) : "";
 }
 
 }  // namespace quietus

@@ -5,6 +5,11 @@ from harness import Result, Settings, build, run
 
 PATHS = ["direct", "tcp"]
 CHECK = {"SHMEM_CHECK": "1"}
+FROM_MAIN = r", from scenario\.h:\d+"
+
+
+def without_callers(text: str) -> str:
+    return re.sub(r", from \S+:\d+", "", text)
 
 
 def scenario(program: str, name: str, path: str, pes: int = 3, env: Settings | None = None,

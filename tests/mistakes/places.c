@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     shmem_init();
     check_pe_count();
     CHECK(chdir("/") == 0);
-    if (shmem_my_pe() == 1) put_to_nobody(&word);
+    if (shmem_my_pe() == 1) put_to_nobody(&word); /* its caller */
     shmem_finalize();
     return 0;
 }

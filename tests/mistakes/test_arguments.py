@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import build, run
-from mistake_jobs import CHECK, PATHS, messages, only_message, scenario, told
+from mistake_jobs import CHECK, FROM_MAIN, PATHS, messages, only_message, scenario, told
 
 DEAD_CONTEXT = "the context 0x.* has been destroyed"
 DEAD_TEAM = "the team 0x.* has been destroyed"
@@ -18,7 +18,7 @@ OF_PE_1 = [
     ("pe_of_generic", "shmem_long_put_nbi", "PE 77 is out of range"),
     ("pe_outside_team", "shmem_ctx_long_p", "PE 2 is out of range: the context's team has 2 PEs"),
     ("stack_address", "shmem_long_put", "ADDRESS is (on the stack, which is )?not symmetric; use memory from"),
-    ("malloc_address", "shmem_long_g", "ADDRESS is not symmetric"),
+    ("malloc_address", "shmem_long_g", "ADDRESS is in .* from malloc or new, which is not symmetric"),
     ("null_address", "shmem_long_atomic_inc", "the address is NULL"),
     ("stack_signal", "shmem_putmem_signal", "ADDRESS is .*not symmetric"),
     ("stack_lock", "shmem_set_lock", "ADDRESS is .*not symmetric"),
@@ -96,4 +96,4 @@ def test_other_launchers_show_the_line(launcher):
 def test_check_adds_the_place(name, path):
     result = scenario("arguments", name, path, env=CHECK)
     pe, _, text = only_message(result)
-    assert re.search(rf"\(at \S*arguments.c:{told(result, pe, 'line')}\)$", text)
+    assert re.search(rf"\(at \S*arguments.c:{told(result, pe, 'line')}{FROM_MAIN}\)$", text)

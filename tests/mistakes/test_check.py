@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import ROOT, build, run
-from mistake_jobs import CHECK, PATHS, only_message, scenario, told
+from mistake_jobs import CHECK, PATHS, only_message, scenario, told, without_callers
 
 pytestmark = pytest.mark.sanitize
 
@@ -25,6 +25,7 @@ def test_heap_blocks_are_guarded(name, call, cause, path):
     result = scenario("checked", name, path, env=CHECK)
     pe, blamed, text = only_message(result)
     assert blamed == call
+    text = without_callers(text)
     assert re.match(cause.replace("ADDRESS", told(result, pe, "address")), text)
     assert text.endswith(f"checked.c:{told(result, pe, 'line')})")
 
@@ -39,7 +40,8 @@ def test_private_context_in_another_thread(path):
 def test_leftovers_are_listed_with_their_places(path):
     result = scenario("checked", "leftovers", path, env=CHECK)
     assert result.status == 0, result
-    lines = re.sub(r"at \S*checked.c:", "at ", result.err).replace("quietus: PE 0: warning: left over at finalize", "")
+    lines = re.sub(r"at \S*checked.c:", "at ", without_callers(result.err))
+    lines = lines.replace("quietus: PE 0: warning: left over at finalize", "")
     assert sorted(lines.splitlines()) == sorted([
         f": 1 heap block (1.205 KiB) allocated at {told(result, 0, 'block')}",
         f" on PEs 0-2: 1 context created at {told(result, 0, 'context')}",
@@ -82,7 +84,9 @@ def test_a_pointer_aligned_by_hand_frees_its_block_unless_checked(path):
 
 def place_of_the_mistake(source):
     lines = (ROOT / "tests/mistakes" / source).read_text().splitlines()
-    return f"{source}:{next(number for number, line in enumerate(lines, 1) if 'the mistake' in line and ';' in line)})"
+    numbers = [number for mark in ("the mistake", "its caller") for number, line in enumerate(lines, 1)
+               if mark in line and ";" in line]
+    return "(at " + ", from ".join(f"{source}:{number}" for number in numbers) + ")"
 
 
 @pytest.mark.parametrize("flags, argument", [((), ""), ((), "reap"), ((), "ignore"), (("-no-pie",), ""),

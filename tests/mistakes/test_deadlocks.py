@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness import build, run, start
-from mistake_jobs import PATHS, told
+from mistake_jobs import PATHS, told, without_callers
 
 # Twice what it takes to report a deadlock, and less than a standstill takes.
 PATIENCE = 6
@@ -58,7 +58,7 @@ def test_each_wait_is_described(path):
     for name, result in run_together(build("tests/mistakes/deadlocks.c"), DEADLOCKS, 20, pes=4, path=path).items():
         headline, *lines = result.err.splitlines()
         assert result.status == 1 and re.match(r"quietus: PE \d: shmem_\w+: deadlock: ", headline), (name, result)
-        assert [re.sub(r" \(at \S+:\d+\)$", "", line) for line in lines] == [
+        assert [re.sub(r" \(at \S+:\d+.*\)$", "", line) for line in lines] == [
             f"quietus:   {line}" for line in DEADLOCKS[name]], name
 
 
@@ -66,7 +66,7 @@ def test_each_wait_is_described(path):
 def test_deadlock_under_other_launchers_and_with_its_place(launcher):
     result = run(build("tests/mistakes/deadlocks.c"), "all_wait", launcher=launcher, limit=15)
     assert result.status == 1, result
-    assert re.search(rf"{re.escape(WAITS_FOR_42)} \(at \S*deadlocks.c:{told(result, 0, 'line')}\)", result.err)
+    assert re.search(rf"{re.escape(WAITS_FOR_42)} \(at \S*deadlocks.c:{told(result, 0, 'line')}\b", result.err)
 
 
 @pytest.mark.no_sanitizer
@@ -90,7 +90,7 @@ def test_a_standstill_is_reported_once_and_the_job_goes_on():
             os.kill(int(job.wait_for_output(r"^1 ready (\d+)")[1]), signal.SIGUSR2)
             result = job.wait()
             wait_line = re.findall(r"^1 line (\d+)", result.out, re.M)[0]
-            assert result.status == 0 and result.err.splitlines() == [
+            assert result.status == 0 and without_callers(result.err).splitlines() == [
                 "quietus: PE 0: warning: standstill: every PE has been waiting for 10 s or more; the job goes on, "
                 "since PE 1 has a signal handler, which may yet end a wait",
                 "quietus:   PEs 0, 2: in shmem_barrier_all, waiting for PE 1 "
@@ -131,7 +131,7 @@ def test_the_setting_turns_it_off_and_a_timeout_gives_the_place():
                            options=["--timeout", PATIENCE], env={"SHMEM_DEADLOCK": "off"})
     for result in results.values():
         assert result.status == 124 and "deadlock:" not in result.err, result
-        assert f"1: {WAITS_FOR_42} (at deadlocks.c:{told(result, 1, 'line')})" in result.err, result
+        assert f"1: {WAITS_FOR_42} (at deadlocks.c:{told(result, 1, 'line')})" in without_callers(result.err), result
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -151,7 +151,7 @@ def test_a_timeout_gives_the_place_of_a_pe_that_polls(path):
     result = run(build("tests/mistakes/deadlocks.c"), "all_poll", path=path, options=["--timeout", 2])
     assert result.status == 124, result
     for pe in range(2):
-        assert re.search(rf"PE {pe}: outside the library.* \(at deadlocks.c:{told(result, pe, 'line')}\)", result.err)
+        assert re.search(rf"PE {pe}: outside the library.* \(at deadlocks.c:{told(result, pe, 'line')}\b", result.err)
 
 
 def test_timeout_setting_serves_other_launchers():

@@ -5,6 +5,7 @@
 #include <random>
 #include <thread>
 
+#include "common/base/bits.h"
 #include "common/base/packing.h"
 #include "common/threads/biased_lock.h"
 #include "shmem/observe/json.h"
@@ -33,7 +34,7 @@ profile::PeProfile random_profile(std::mt19937_64& random) {
     const auto text = [&] { return std::string(random() % 9, static_cast<char>(random())); };
     const auto totals = [&] { return profile::Totals{random(), random(), random(), random()}; };
     profile::PeProfile data{random(), text(), {text(), text(), text()}, random(), random(), {}, {}, {}, {}};
-    data.sites.resize(random() % 3, {text(), {text(), random()}, text(), totals(), random()});
+    data.sites.resize(random() % 3, {text(), {{text(), random()}, {text(), random()}}, text(), totals(), random()});
     data.regions.resize(random() % 3, {text(), {random(), random(), totals()}});
     data.targets.resize(random() % 3, {random(), {random(), random()}});
     data.tracks.resize(random() % 3, {1, 2, std::vector<profile::Span>(random() % 3, {random(), random()})});
@@ -88,6 +89,45 @@ TEST(Profile, ThreadsThatComeAndGoLoseNoCount) {
         EXPECT_EQ(puts.calls, 60000);
         EXPECT_EQ(puts.bytes, 480000);
     });
+}
+
+// Each way through descend is another chain. The asm keeps the calls apart, and from becoming jumps.
+[[gnu::noinline]] bool is_numbered_rightly(ChainNumbers& numbers, std::vector<CallChain>& chains, int& questions) {
+    const uintptr_t caller = address_of(__builtin_return_address(0));
+    const uint32_t number = numbers.find(caller, 0, [&](const CallChain& chain) {
+        questions++;
+        chains.push_back(chain);
+        return chains.size() - 1;
+    });
+    return chains.at(number) == chain_from(caller);
+}
+
+template <int levels>
+[[gnu::noinline]] bool descend(unsigned way, FunctionRef<bool()> at_bottom) {
+    bool result = false;
+    if constexpr (levels == 0) {
+        result = at_bottom();
+        asm volatile("");
+    } else if (way % 2 == 0) {
+        result = descend<levels - 1>(way / 2, at_bottom);
+        asm volatile("# even");
+    } else {
+        asm volatile("# odd");
+        result = descend<levels - 1>(way / 2, at_bottom);
+        asm volatile("# odd");
+    }
+    return result;
+}
+
+TEST(ChainNumbers, AgreeWithTheUnwinderWhichTheyAskOnceForEachChain) {
+    const auto numbers = std::make_unique<ChainNumbers>();
+    std::vector<CallChain> chains;
+    int questions = 0;
+    std::mt19937 random(3);
+    for (int round = 0; round < 2000; round++) {
+        ASSERT_TRUE(descend<5>(random(), [&] { return is_numbered_rightly(*numbers, chains, questions); }));
+    }
+    EXPECT_EQ(questions, 32);
 }
 
 TEST(Ledger, ACallInsideAnotherTakesNoTimeOfItsOwn) {

@@ -33,6 +33,21 @@ def test_calls_are_counted_by_line_and_region(path, tmp_path):
         assert pe["device"] == "" if path == "direct" else "tcp/lo" in pe["device"]
 
 
+def test_a_wrapper_counts_for_each_of_its_callers(tmp_path):
+    source = TESTS / "observe/wrapper.c"
+    wrapper, thrice, once = (f"wrapper.c:{number}" for number, line in enumerate(source.read_text().splitlines(), 1)
+                             if line.endswith("/* marked */"))
+    result = run(build(source), env={"SHMEM_PROFILE": tmp_path / "run.html"})
+    assert (result.status, result.err) == (0, ""), result
+    [site] = [site for site in read(tmp_path / "run.json")["sites"] if site["routine"] == "shmem_long_g"]
+    assert (site["place"], site["calls"]) == (wrapper, 800)
+    assert {tuple(way["places"]): [share[:2] for share in way["pes"]] for way in site["callers"]} == {
+        (thrice,): [[0, 300], [1, 300]], (once,): [[0, 100], [1, 100]]}
+    seen = ask((tmp_path / "run.html").read_text(), tmp_path, sites='choose("#steps", 1), rows("#sites")')
+    assert sorted(row[:3] for row in seen["sites"] if row[1] == "shmem_long_g") == sorted([
+        [f"{thrice}through {wrapper}", "shmem_long_g", "600"], [f"{once}through {wrapper}", "shmem_long_g", "200"]])
+
+
 def test_without_debug_information_a_site_has_its_function_and_address(tmp_path):
     result = run(build(SOURCE, "-g0", "-O0"), "fetches", env={"SHMEM_PROFILE": tmp_path / "run.html"})
     assert result.status == 0, result

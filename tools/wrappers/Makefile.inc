@@ -6,7 +6,7 @@ fill_template = sed \
 	-e "s|[@]VERSION@|$(VERSION)|g" \
 	-e "s|[@]CC@|$(CC)|g" -e "s|[@]CXX@|$(CXX)|g" -e "s|[@]FC@|$(FC)|g" \
 	-e "s|[@]SANITIZER_FLAGS@|$(SANITIZER_FLAGS)|g" \
-	-e "s|[@]SHARED_DEPENDENCIES@|$(strip $(UCX_LIBS) $(LIBEVENT_LIBS) $(LIBS))|g" \
+	-e "s|[@]SHARED_DEPENDENCIES@|$(strip $(UCX_LIBS) $(LIBEVENT_LIBS) $(LIBDW_LIBS) $(LIBS))|g" \
 	-e "s|[@]STATIC_LIBS@|$(strip $(STATIC_LIBS))|g" \
 	-e "s|[@]BIN_TO_LIB@|$(call relative,$(bindir),$(libdir))|g" \
 	-e "s|[@]BIN_TO_INCLUDE@|$(call relative,$(bindir),$(shmemincludedir))|g" \

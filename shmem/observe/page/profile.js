@@ -184,7 +184,28 @@ function sortableTable(id, columns, rowsOf) {
 // Profiles of earlier releases have no sites, regions or paths.
 const sites = profile.sites ?? [];
 
+// A site's calls count for the line that is `steps` callers up, or for the outermost that is known.
+function sitesByCaller(pe, steps) {
+  const rows = new Map();
+  for (const site of sites) {
+    for (const way of site.callers) {
+      const place = way.places.slice(0, steps).at(-1) ?? site.place;
+      const key = JSON.stringify([place, site.routine, site.region]);
+      for (const [, calls, bytes, ns, waited_ns] of way.pes.filter(([number]) => !pe || number === pe.pe)) {
+        const { routine, region } = site;
+        if (!rows.has(key)) rows.set(key, { place, routine, region, via: new Set(), calls: 0, bytes: 0, ns: 0, waited_ns: 0 });
+        const row = rows.get(key);
+        for (const [name, amount] of Object.entries({ calls, bytes, ns, waited_ns })) row[name] += amount;
+        if (place !== site.place) row.via.add(site.place);
+      }
+    }
+  }
+  return [...rows.values()].map((row) => ({ ...row, function: row.via.size ? `through ${[...row.via].join(", ")}` : "" }));
+}
+
 function sitesOf(pe) {
+  const steps = Number(byId("steps").value);
+  if (steps > 0) return sitesByCaller(pe, steps);
   if (!pe) return sites;
   return sites.flatMap((site) =>
     site.pes
@@ -223,8 +244,14 @@ function setUpTables() {
   byId("scope").append(new Option("all PEs, added up", "all"));
   for (const pe of pes) byId("scope").append(new Option(`PE ${pe.pe}`, pe.pe));
   byId("scope").addEventListener("change", drawTables);
+  const mostSteps = sites.flatMap((site) => site.callers ?? []).reduce((most, way) => Math.max(most, way.places.length), 0);
+  for (let steps = 0; steps <= mostSteps; steps++) {
+    byId("steps").append(new Option(["its own line", "the caller's line"][steps] ?? `the line ${steps} callers up`, steps));
+  }
+  byId("steps").addEventListener("change", drawTables);
+  byId("steps-choice").hidden = mostSteps === 0;
   byId("sites-note").textContent = sites.some((site) => site.place && !site.line)
-    ? "Where a line is missing, compile with -g and install addr2line (Debian: binutils)."
+    ? "Where a line is missing, compile with -g."
     : "";
   drawTables();
 }
