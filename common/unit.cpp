@@ -15,6 +15,7 @@
 #include "common/settings/settings.cpp"
 #include "common/settings/settings_names.cpp"
 #include "common/settings/settings_values.cpp"
+#include "common/system/call_chain.cpp"
 #include "common/system/descriptor.cpp"
 #include "common/system/event_loop.cpp"
 #include "common/system/interfaces.cpp"

@@ -3,6 +3,7 @@
 
 #include "common/ending/failure.h"
 #include "shmem/api/routine.h"
+#include "shmem/call/postponed.h"
 
 using namespace quietus;
 
@@ -53,7 +54,10 @@ void* malloc_routine(Site site, size_t size, size_t alignment) {
 }
 
 void free_routine(Site site, void* block) {
-    if (const Call call(site, Call::releases, -1, 0, block); call) release(block);
+    const Call call(site, Call::releases, -1, 0, block);
+    if (!call || block == nullptr) return;
+    if (must_postpone()) return postpone([=] { free_routine(site, block); });
+    release(block);
 }
 
 void* realloc_routine(Site site, void* block, size_t size) {

@@ -2,6 +2,7 @@
 #include "common/ending/failure.h"
 #include "common/system/clock.h"
 #include "shmem/api/routine.h"
+#include "shmem/call/postponed.h"
 #include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/startup.h"
 #include "shmem/lifecycle/teardown.h"
@@ -37,6 +38,18 @@ void set_result(int* result, int value) {
     *result = value;
 }
 
+void finalize(Site site) {
+    Call call(site, Call::releases);
+    if (!call) return;
+    if (must_postpone()) return postpone([=] { finalize(site); });
+    check_collective_is_allowed();
+    Runtime& job = runtime();
+    job.nonblocking.complete_all();
+    if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
+    job.default_stream.complete(spml::Switch::never);
+    job.world.meet({Collective::barrier});
+}
+
 }  // namespace
 
 ROUTINE(void, shmem_init, void) {
@@ -61,16 +74,7 @@ ROUTINE(void, start_pes, int /*npes*/) {
     register_start_pes_handler();
 }
 
-ROUTINE(void, shmem_finalize, void) {
-    Call call(HERE, Call::releases);
-    if (!call) return;
-    check_collective_is_allowed();
-    Runtime& job = runtime();
-    job.nonblocking.complete_all();
-    if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
-    job.default_stream.complete(spml::Switch::never);
-    job.world.meet({Collective::barrier});
-}
+ROUTINE(void, shmem_finalize, void) { finalize(HERE); }
 
 ROUTINE(void, shmem_global_exit, int status) {
     const bool inside_call = this_thread.call.name != nullptr;

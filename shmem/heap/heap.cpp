@@ -49,7 +49,7 @@ std::unique_lock<SpinLock> Heap::lock_records() {
 bool Heap::contains(const void* pointer) const { return offset_of(pointer) < allocator_.capacity(); }
 
 std::optional<size_t> Heap::find_room(size_t size, size_t alignment, size_t gap) {
-    const void* place = this_thread.call.caller;
+    const void* place = place_of_call();
     const std::optional<size_t> offset =
         allocator_.allocate(size, std::max(alignment, usual_alignment(size)), place, gap);
     return offset ? offset : allocator_.allocate(size, alignment, place, gap);
@@ -95,7 +95,7 @@ void* Heap::reallocate(void* block, size_t size) {
     const size_t offset = offset_of(block);
     auto guard = lock_records();
     const size_t old_size = allocator_.at(offset)->size;
-    const void* place = this_thread.call.caller;
+    const void* place = place_of_call();
     std::optional<Allocator::Freed> freed = allocator_.resize(offset, size, place, has_gaps_ ? gap_after(size) : 0);
     if (!freed && size <= old_size) freed = allocator_.resize(offset, size, place);
     guard = {};

@@ -7,6 +7,7 @@
 
 #include "quietus/constants.h"
 #include "shmem/collectives/nonblocking.h"
+#include "shmem/observe/source_line.h"
 #include "shmem/teams/handles.h"
 #include "spml/context.h"
 
@@ -31,7 +32,7 @@ public:
     CollectiveQueues queues;
     shmem_team_config_t config{};
     uint64_t splits = 0;
-    const void* place = this_thread.call.caller;
+    const void* place = place_of_call();
 
 private:
     std::mutex mutex_;
@@ -48,7 +49,7 @@ struct Context {
     shmem_team_t team;
     long options;
     pthread_t creator = pthread_self();
-    const void* place = this_thread.call.caller;
+    const void* place = place_of_call();
 };
 
 using Teams = HandleTable<Team, shmem_team_t>;

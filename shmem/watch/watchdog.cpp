@@ -64,11 +64,12 @@ void Watchdog::stalled(const spml::Stall& stall) {
             "call shmem_finalize or shmem_global_exit, or raise SHMEM_PEER_TIMEOUT");
     }
     if (stall.peer >= 0) fabric_.lifelines().suspect(stall.peer);
-    const std::string place = survey_.wants_places() && !departures_.has_departed() ? place_of(this_thread.call) : "";
+    const Site site{this_thread.call.name, remember_place(this_thread.call.caller)};
+    const std::string place = survey_.wants_places() && !departures_.has_departed() ? place_of(site) : "";
     std::unique_lock guard(mutex_);
     Wait& wait = waits_[&this_thread];
     wait.thread = gettid();
-    wait.site = this_thread.call;
+    wait.site = site;
     wait.stall = stall;
     if (!place.empty()) wait.place = place;
     wait.looked_again = true;

@@ -36,7 +36,8 @@ def our_lines(result):
 
 
 def marked_place(result):
-    return "(at last_words.cpp:" + re.findall(r"^line (\d+)", result.err, re.M)[0] + ")"
+    """A pattern for it and its callers."""
+    return r"\(at last_words.cpp:" + re.findall(r"^line (\d+)", result.err, re.M)[0] + r"(, from \S+:\d+)*\)"
 
 
 @pytest.mark.no_sanitizer
@@ -52,7 +53,7 @@ def marked_place(result):
 def test_a_crash_gets_its_line_and_loses_nothing(case, path, link, status, cause, tmp_path):
     result = run(last_words(link), case, pes=PES, path=path, cwd=tmp_path)
     assert result.status == status, result
-    assert our_lines(result) == [f"quietus: PE {LAST}: {cause} {marked_place(result)}"], result
+    assert re.fullmatch(f"quietus: PE {LAST}: {cause} {marked_place(result)}", *our_lines(result)), result
     assert_nothing_lost(result, tmp_path)
 
 
@@ -60,14 +61,14 @@ def test_a_crash_gets_its_line_and_loses_nothing(case, path, link, status, cause
 def test_a_stack_overflow_gets_its_line(tmp_path):
     result = run(last_words(), "overflows_its_stack", pes=PES, cwd=tmp_path)
     assert result.status == 139, result
-    assert re.fullmatch(rf"quietus: PE {LAST}: crashed .* \(at last_words.cpp:\d+\)", *our_lines(result)), result
+    assert re.fullmatch(rf"quietus: PE {LAST}: crashed .* \(at last_words.cpp:\d+.*\)", *our_lines(result)), result
 
 
 @pytest.mark.no_sanitizer
 @paths
 def test_one_pe_speaks_when_all_crash(path):
     result = run(last_words(), "all_crash", pes=PES, path=path)
-    assert result.status == 139 and len(our_lines(result)) == 1 and marked_place(result) in result.err, result
+    assert result.status == 139 and len(our_lines(result)) == 1 and re.search(marked_place(result), result.err), result
     assert_printed(result)
 
 
