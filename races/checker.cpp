@@ -9,8 +9,10 @@
 
 #include "common/output/message.h"
 #include "races/hooks/allocators.h"
-#include "races/memory/shadow.h"
+#include "races/hooks/reuse.h"
 #include "races/next.h"
+#include "races/report/report.h"
+#include "races/thread.h"
 
 namespace quietus::races {
 namespace {
@@ -27,6 +29,7 @@ constexpr std::array foreign_libraries{ForeignLibrary{"PMPI_Init", "MPI"},
                                        ForeignLibrary{"TBB_runtime_version", "TBB"}};
 
 void set_exit_status(void* /*unused*/) {
+    report_last_races();
     if (only_checker == nullptr || !only_checker->has_reported) return;
     fflush(nullptr);
     _exit(race_status);
@@ -35,6 +38,19 @@ void set_exit_status(void* /*unused*/) {
 // A handler that is registered this early, and for no library, runs after every other and after all destructors.
 [[gnu::constructor]] void prepare_process() {
     abi::__cxa_atexit(set_exit_status, nullptr, nullptr);
+    Thread::prepare_process();
+    static constinit bool was_inside = false;
+    const auto lock = [] {
+        const bool inside = std::exchange(is_inside, true);
+        OwnMemory::lock.lock();
+        was_inside = inside;
+    };
+    const auto unlock = [] {
+        const bool inside = was_inside;
+        OwnMemory::lock.unlock();
+        is_inside = inside;
+    };
+    pthread_atfork(lock, unlock, unlock);
     Next("pshmem_init").address();  // if the library came first in the link, nothing would be checked
 }
 
@@ -46,6 +62,10 @@ Checker::Checker()
       layout(std::make_unique<Layout>(pe, pes)),
       file(layout->symmetric_bytes()) {
     set_message_pe(pe);
+    if (sees_free()) buffers.allow_history();
+    // A failing exit ends in the library's handler, which is older than this one.
+    atexit(report_last_races);
+    quietus_checker_services.call_at_crash(report_last_races);
     pthread_atfork(nullptr, nullptr, [] {
         running_ = only_checker = nullptr;
         Layout::stop_watching();
@@ -75,11 +95,13 @@ void Checker::start() {
     }
     if (const char* cause = early_cause) checker.expect_unseen_order(cause);
     find_allocators();
+    if (has_threads) expect_threads();
     running_ = &checker;
 }
 
 void Checker::stop() {
     Checker& checker = *running_.exchange(nullptr);
+    report_noted(checker);
     const uint64_t used = checker.layout->end_of_use();
     Layout::stop_watching();
     checker.buffers.clear();
@@ -87,17 +109,19 @@ void Checker::stop() {
     Shadow(checker.file, checker.pe, ignored).erase(0, used, {}, {{}, {}});
 }
 
-void Checker::tell_once(Notice notice, const std::string& text) const {
+void Checker::tell_once(Notice notice, const char* text) const {
     const unsigned bit = 1U << static_cast<unsigned>(notice);
-    if ((board().notices.fetch_or(bit) & bit) == 0) say("%s", text.c_str());
+    if ((board().notices.fetch_or(bit) & bit) == 0) say("%s", text);
 }
 
 void Checker::expect_unseen_order(const char* cause) const {
     board().has_unseen_order = true;
-    tell_once(Notice::unseen_order,
-              formatted("the race checker cannot see order that comes from %s, so it is not checking that PEs and "
-                        "threads wait for each other; it still checks that operations are completed",
-                        cause));
+    std::array<char, 400> text{};
+    snprintf(text.data(), text.size(),
+             "the race checker cannot see order that comes from %s, so it is not checking that PEs and threads wait "
+             "for each other; it still checks that operations are completed",
+             cause);
+    tell_once(Notice::unseen_order, text.data());
 }
 
 void Checker::note_unseen_order(const char* cause) {

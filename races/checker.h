@@ -13,6 +13,14 @@ namespace quietus::races {
 
 inline constexpr int race_status = 66;  // as ThreadSanitizer's
 
+// A race that has yet to be reported, with what the later access knew.
+struct NotedRace {
+    Race race;
+    Key thread;
+    Clock clock;
+    unsigned fenced_context;
+};
+
 // It is made at the first init and never destroyed, for a thread may be in a hook at any time.
 class Checker {
 public:
@@ -23,7 +31,7 @@ public:
     static Checker* running() { return running_.load(std::memory_order_acquire); }
 
     Board& board() const { return file.board(); }
-    void tell_once(Notice notice, const std::string& text) const;
+    void tell_once(Notice notice, const char* text) const;
     // From now on, order may pass between any two threads of the job unseen.
     void expect_unseen_order(const char* cause) const;
     // The same, from a hook that may run before init.
@@ -38,6 +46,9 @@ public:
     Suppressions suppressions;
     bool stops_at_first = false;
     int thread_level = SHMEM_THREAD_SINGLE;
+    SpinLock noted_lock;
+    Vector<NotedRace> noted;
+    std::atomic<bool> has_noted{false};
     std::atomic<bool> has_reported{false};
     std::atomic<bool> is_silent{false};
 

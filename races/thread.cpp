@@ -5,20 +5,21 @@
 #include <climits>
 
 #include "common/output/message.h"
-#include "races/memory/fast_path.h"
+#include "common/system/clock.h"
 #include "races/model/object_clocks.h"
 #include "races/report/report.h"
 
-__thread quietus::races::Shortcuts quietus_races_shortcuts;
+constinit __thread quietus::races::FastThread quietus_races_thread;
 
 namespace quietus::races {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Thread* own_thread = nullptr;
+constinit pthread_key_t end_key{};
 
 // A thread that takes an ended one's number goes on from its epoch. It then seems to follow that one, which can only
 // hide a race; so numbers are reused only once there are many.
-class ThreadNumbers {
+class ThreadNumbers : public InOwnMemory {
 public:
     std::pair<unsigned, Epoch> take() {
         constexpr unsigned always_fresh = 16;
@@ -42,7 +43,7 @@ public:
 private:
     SpinLock lock_;
     unsigned fresh_ = 0;
-    std::vector<std::pair<unsigned, Epoch>> ended_;
+    Vector<std::pair<unsigned, Epoch>> ended_;
 };
 
 ThreadNumbers& thread_numbers() {
@@ -58,7 +59,12 @@ ObjectClocks& object_clocks() {
 }  // namespace
 
 Thread::Thread(Checker& checker, unsigned number, Epoch first_epoch)
-    : checker_(checker), key_(Key::of_thread(checker.pe, number)), epoch_(first_epoch) {}
+    : checker_(checker), key_(Key::of_thread(checker.pe, number)), epoch_(first_epoch) {
+    quietus_races_thread.user = number + 1;
+}
+
+// The C library allocates to hold the values of all but its first keys.
+void Thread::prepare_process() { pthread_key_create(&end_key, end); }
 
 Thread& Thread::current(Checker& checker) {
     if (own_thread != nullptr) return *own_thread;
@@ -70,26 +76,21 @@ Thread& Thread::current(Checker& checker) {
 
 // It runs in each round of the thread's destructors, and so puts off the end until the program's have had their turn.
 void Thread::end(void* round) {
-    static const pthread_key_t key = [] {
-        pthread_key_t made{};
-        pthread_key_create(&made, end);
-        return made;
-    }();
     if (address_of(round) < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
-        pthread_setspecific(key, reinterpret_cast<void*>(address_of(round) + 1));
+        pthread_setspecific(end_key, reinterpret_cast<void*>(address_of(round) + 1));
         return;
     }
     release_object(reinterpret_cast<void*>(pthread_self()), "the end of a thread", 0);
     is_inside = true;
     own_thread->forget_shortcuts();
+    quietus_races_thread.credits = {};
     thread_numbers().give_back(own_thread->key_.thread_number(), own_thread->epoch_ + 1);
     delete std::exchange(own_thread, nullptr);
 }
 
 SiteId Thread::site(const char* what, uintptr_t caller) {
-    SiteId& site = sites_[mix(address_of(what), caller)];
-    if (site == 0) site = checker_.board().sites.intern(what, caller);
-    return site;
+    return sites_.find(caller, address_of(what),
+                       [&](const CallChain& chain) { return checker_.board().sites.intern(what, chain); });
 }
 
 Epoch Thread::now() {
@@ -112,7 +113,7 @@ const Clock& Thread::stamp(SiteId site, bool by_update) {
 }
 
 void Thread::forget_shortcuts() {
-    for (const uint16_t index : shortcuts_in_use_) quietus_races_shortcuts[index].key = 0;
+    for (const uint16_t index : shortcuts_in_use_) quietus_races_thread.shortcuts[index].key = 0;
     shortcuts_in_use_.clear();
 }
 
@@ -161,11 +162,19 @@ void Thread::release(const volatile void* object, SiteId site) {
     end_epoch();
 }
 
-void Thread::observe(Place place, size_t bytes) {
+void Thread::acquire_flag(Zone& zone, unsigned lane, std::optional<uint64_t> value) {
+    acquire(zone.flags[lane], zone.pool);
+    SignalValues& values = zone.signal_values[lane];
+    if (!values.is_used) return;
+    if (value && !values.is_also_updated) return acquire(values.clocks[value_lane_of(*value)], zone.pool);
+    for (SharedClock& clock : values.clocks) acquire(clock, zone.pool);
+}
+
+void Thread::observe(Place place, size_t bytes, std::optional<uint64_t> value) {
     Zone& zone = checker_.file.zone(place.pe);
     bool has_bulk_write = false;
     for (uint64_t at = round_down(place.offset, cell_bytes); at < place.offset + bytes; at += cell_bytes) {
-        acquire(zone.flags[lane_of(at)], zone.pool);
+        acquire_flag(zone, lane_of(at), value);
         has_bulk_write |= Histories::holds_bulk_write(checker_.file.cells(place.pe)[at / cell_bytes]);
     }
     if (!has_bulk_write) return;
@@ -215,7 +224,8 @@ void Thread::record(const Extent& local, Access access) {
         return record(*place, local, access);
     }
     Buffers& buffers = checker_.buffers;
-    if (!access.outlasts_call() && !buffers.may_hold(local.address, local.span())) return;
+    if (!access.outlasts_call() && !buffers.keeps_history() && !buffers.may_be_pending(local.address, local.span()))
+        return;
     access = completed(access, local.element_size);
     for (size_t block = 0; block < local.blocks; block++) {
         buffers.record(local.address + block * local.stride_bytes, local.block_bytes, access, {key_, clock_},
@@ -231,13 +241,13 @@ void Thread::record_own_instruction(uint64_t offset, size_t bytes, Access access
     Shortcut shortcut;
     {
         Shadow shadow(checker_.file, checker_.pe, findings_);
-        shortcut.key = shortcut_key(caller, contents(), offset % cell_bytes);
+        shortcut.key = quietus_races_thread.shortcut_key(caller, contents(), offset % cell_bytes);
         shadow.record(offset, bytes, access, {key_, clock_});
         shortcut.to = contents();
     }
     const size_t index = shortcut_index(shortcut.key);
-    if (quietus_races_shortcuts[index].key == 0) shortcuts_in_use_.push_back(index);
-    quietus_races_shortcuts[index] = shortcut;
+    if (quietus_races_thread.shortcuts[index].key == 0) shortcuts_in_use_.push_back(index);
+    quietus_races_thread.shortcuts[index] = shortcut;
     report_findings(0);
 }
 
@@ -247,24 +257,78 @@ void Thread::record_free(uint64_t offset, size_t bytes, SiteId site) {
     report_findings(0);
 }
 
+void Thread::renew_credits() {
+    if (!checker_.buffers.keeps_history()) return;
+    credits_renewed_at_ = quietus::now();
+    quietus_races_thread.credits.fill(full_credit);
+}
+
+void Thread::become(Key key, Epoch epoch, const Clock& clock) {
+    key_ = key;
+    epoch_ = epoch;
+    clock_ = clock;
+    acquired_ = {};
+    quietus_races_thread.user = key.thread_number() + 1;
+    end_epoch();
+    renew_credits();
+}
+
+void Thread::begin_section(std::span<const char> shared) {
+    if (!sections_) {
+        sections_ = Sections{stamp(0), {}, key_};
+        return end_epoch();
+    }
+    // Other private memory may be the thread's own, of which a second thread would have had another.
+    checker_.buffers.forget_thread(key_, shared);
+    finish_section();
+    const auto [number, epoch] = thread_numbers().take();
+    become(Key::of_thread(checker_.pe, number), epoch, sections_->at_start);
+}
+
+void Thread::finish_section() {
+    sections_->finished.join(stamp(0).ticks());
+    if (key_ == sections_->own_key) {
+        sections_->own_epoch = epoch_;
+    } else {
+        thread_numbers().give_back(key_.thread_number(), epoch_ + 1);
+    }
+}
+
+void Thread::end_sections() {
+    if (!sections_) return;
+    finish_section();
+    become(sections_->own_key, sections_->own_epoch, sections_->finished);
+    sections_.reset();
+}
+
 void Thread::report_findings(unsigned fenced_context) {
     if (std::exchange(findings_.has_forgotten, false)) {
         checker_.tell_once(
             Notice::forgetting,
             "to bound its memory, the race checker is forgetting some accesses, and may miss their races");
     }
-    for (const Race& race : findings_.races) report(checker_, race, {key_, clock_, fenced_context});
+    if (findings_.races.empty()) return;
+    for (const Race& race : findings_.races) note_for_report(checker_, race, {key_, clock_, fenced_context});
     findings_.races.clear();
+    if (may_report_) report_noted(checker_);
 }
 
-Entry::Entry() : was_inside_(std::exchange(is_inside, true)) {
+Entry::Entry(Kind kind) {
     Checker* checker = Checker::running();
-    if (was_inside_ || checker == nullptr) return;
+    if (!is_outermost() || checker == nullptr) return;
     thread_ = &Thread::current(*checker);
+    thread_->may_report_ = kind == routine;
+    if (kind == routine) report_noted(*checker);
     thread_->catch_up();
+    // Often enough to follow the program through its phases, and seldom enough to cost little.
+    if (kind != access && has_threads && quietus::now() - thread_->credits_renewed_at_ > millisecond)
+        thread_->renew_credits();
 }
 
-Entry::~Entry() { is_inside = was_inside_; }
+void expect_threads() {
+    has_threads = true;
+    quietus_races_watched.has_others = true;
+}
 
 void acquire_object(const volatile void* object) {
     if (!has_threads.load(std::memory_order_relaxed)) return;

@@ -2,6 +2,7 @@
 #include "races/checker.cpp"
 #include "races/hooks/accesses.cpp"
 #include "races/hooks/atomics.cpp"
+#include "races/memory/access_map.cpp"
 #include "races/memory/buffers.cpp"
 #include "races/memory/histories.cpp"
 #include "races/memory/layout.cpp"

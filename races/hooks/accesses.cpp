@@ -7,13 +7,22 @@
 namespace quietus::races {
 namespace {
 
+bool wants_private(const Buffers& buffers, const Extent& extent, uintptr_t caller) {
+    FastThread& thread = quietus_races_thread;
+    const bool has_credit = extent.span() > line_bytes
+                                ? thread.credit(caller) != 0
+                                : thread.has_credit(quietus_races_watched, extent.address, caller);
+    if (has_credit) thread.credit(caller)--;
+    return has_credit || buffers.may_be_pending(extent.address, extent.span());
+}
+
 void check_direct(const Extent& extent, bool writes, const char* what, uintptr_t caller, bool is_instruction) {
     const Checker* checker = Checker::running();
     if (checker == nullptr || is_inside || extent.is_empty()) return;
     const size_t bytes = extent.span();
     const std::optional<Place> place = checker->layout->place_of(extent.address, bytes);
-    if (!place && !checker->buffers.may_hold(extent.address, bytes)) return;
-    const Entry thread;
+    if (!place && !wants_private(checker->buffers, extent, caller)) return;
+    const Entry thread(Entry::access);
     if (!thread) return;
     const Access access{.site = thread->site(what, caller),
                         .traits = static_cast<uint8_t>(Access::direct | (writes ? Access::writes : 0))};
@@ -34,8 +43,9 @@ void poll(const volatile void* flag, size_t bytes, uintptr_t caller) {
     const Entry thread;
     if (!thread) return;
     const bool is_symmetric = thread->checker().layout->place_of(address_of(flag), bytes).has_value();
-    if (!is_symmetric && !thread->checker().buffers.is_empty()) {
-        thread->record(Extent::of(flag, 1, bytes), {.site = thread->site("load", caller), .traits = Access::direct});
+    const Extent extent = Extent::of(flag, 1, bytes);
+    if (!is_symmetric && wants_private(thread->checker().buffers, extent, caller)) {
+        thread->record(extent, {.site = thread->site("load", caller), .traits = Access::direct});
     }
     if (is_symmetric || has_threads) thread->observe_later(flag, bytes);
 }
@@ -45,10 +55,11 @@ void set_flag(const volatile void* flag, size_t bytes, uintptr_t caller) {
     if (!thread) return;
     const Extent extent = Extent::of(flag, 1, bytes);
     const std::optional<Place> place = thread->checker().layout->place_of(extent.address, bytes);
-    if (!place && !has_threads && thread->checker().buffers.is_empty()) return;
+    if (!place && !has_threads && !thread->checker().buffers.has_pending()) return;
     const SiteId site = thread->site("store", caller);
     if (place) return Operation(*thread, site, default_context, place->pe).store_flag(*place, extent, {});
-    thread->record(extent, {.site = site, .traits = Access::direct | Access::writes});
+    if (wants_private(thread->checker().buffers, extent, caller))
+        thread->record(extent, {.site = site, .traits = Access::direct | Access::writes});
     if (has_threads) thread->release(flag, site);
 }
 
@@ -74,8 +85,6 @@ EXPORTED void __tsan_write_range(const void* start, size_t bytes) { check_range(
 
 // The compilers call these too. An address of a virtual table means nothing on another PE.
 EXPORTED void __tsan_init() {}
-EXPORTED void __tsan_func_entry(void* /*caller*/) {}
-EXPORTED void __tsan_func_exit() {}
 EXPORTED void __tsan_vptr_read(void* /*address*/) {}
 EXPORTED void __tsan_vptr_update(void* /*address*/, void* /*value*/) {}
 EXPORTED void __tsan_ignore_thread_begin() {}

@@ -1,5 +1,5 @@
-// The checker allocates, so it must pass over the locks and files of whatever runs inside malloc: an allocator in a
-// library of its own, or UCX's hooks on brk and mmap. They are none of the program's synchronization anyway.
+// The checker passes over the locks and files of whatever runs inside malloc: an allocator in a library of its own, or
+// UCX's hooks on brk and mmap. They are none of the program's synchronization, and would hide its races.
 #pragma once
 
 #include <cstdint>

@@ -69,6 +69,9 @@ constinit char unnamed_critical, atomic_section, ordered_section, single_copy;
 #define REGION(NAME) \
     GOMP(GOMP_##NAME, Body, first = Thunks<run_member>::of(first); openmp::fork(CALLER), openmp::join())
 #define BARRIER(NAME) GOMP(GOMP_##NAME, void*, openmp::reach_barrier(CALLER), openmp::leave_barrier())
+#define TAKES_SECTION(NAME) GOMP(GOMP_##NAME, void*, , openmp::take_section(static_cast<unsigned>(result) != 0))
+#define ENDS_SECTIONS(NAME) \
+    GOMP(GOMP_##NAME, void*, openmp::take_section(false); openmp::reach_barrier(CALLER), openmp::leave_barrier())
 #define TASKS(NAME, DEPENDS, AFTER) \
     GOMP(GOMP_##NAME, Body, first = Thunks<run_task>::of(first); openmp::create_task(DEPENDS, CALLER), AFTER)
 #define AWAITS_TASKS(NAME) GOMP(GOMP_##NAME, void*, , openmp::await_tasks())
@@ -95,9 +98,16 @@ BARRIER(barrier)
 BARRIER(barrier_cancel)
 BARRIER(loop_end)
 BARRIER(loop_end_cancel)
-BARRIER(sections_end)
-BARRIER(sections_end_cancel)
 BARRIER(workshare_task_reduction_unregister)
+
+TAKES_SECTION(sections_start)
+TAKES_SECTION(sections2_start)
+TAKES_SECTION(sections_next)
+ENDS_SECTIONS(sections_end)
+ENDS_SECTIONS(sections_end_cancel)
+GOMP(GOMP_sections_end_nowait, void*, openmp::take_section(false), )
+GOMP(omp_get_thread_num, void*, openmp::note_thread_number_is_known(), )
+GOMP(omp_get_thread_num_, void*, openmp::note_thread_number_is_known(), )
 
 TASKS(task, (f & task_has_dependences) != 0, )
 TASKS(taskloop, false, openmp::await_tasks())

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "races/hooks/accesses.h"
+#include "races/hooks/reuse.h"
 #include "races/next.h"
 #include "races/thread.h"
 
@@ -84,6 +85,7 @@ WRAP(void, free, (void* block), call.writes(block, 1); free(block))
 WRAP(void*, mmap, (void* at, size_t n, int protection, int flags, int fd, off_t offset),
      share_if((flags & MAP_SHARED) != 0 && (protection & PROT_WRITE) != 0 && fd >= 0);
      return mmap(at, n, protection, flags, fd, offset))
+WRAP(int, munmap, (void* at, size_t n), forget_memory(at, n); return munmap(at, n))
 WRAP(void*, shmat, (int id, const void* at, int flags), share_if(true); return shmat(id, at, flags))
 WRAP(sem_t*, sem_open, (const char* name, int flags, mode_t mode, unsigned value),
      share_if(true); return sem_open(name, flags, mode, value))

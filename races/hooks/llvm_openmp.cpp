@@ -1,6 +1,7 @@
 // LLVM's OpenMP runtime tells a tool of its events through OMPT. The numbers and signatures are those of OpenMP 5.0,
 // whose header GCC does not have.
 #include "races/hooks/openmp.h"
+#include "races/hooks/reuse.h"
 #include "races/next.h"
 #include "races/thread.h"
 
@@ -65,7 +66,7 @@ void on_task_schedule(void* /*prior*/, int status) {
 }
 
 // The runtime tells of a release only when the next owner may be running already, so that one waits here to be told.
-class Owners {
+class Owners : public InOwnMemory {
 public:
     void acquire(uint64_t mutex) {
         for (; !try_to_own(mutex); sched_yield()) continue;
@@ -73,18 +74,20 @@ public:
     }
     void release(uint64_t mutex, const void* caller) {
         release_object(reinterpret_cast<void*>(mutex), "OpenMP's unlock", address_of(caller));
+        const Inside inside;
         const std::lock_guard guard(lock_);
         owned_.erase(mutex);
     }
 
 private:
     bool try_to_own(uint64_t mutex) {
+        const Inside inside;
         const std::lock_guard guard(lock_);
         return owned_.insert(mutex).second;
     }
 
     SpinLock lock_;
-    std::set<uint64_t> owned_;
+    Set<uint64_t> owned_;
 };
 constinit Owners* owners = nullptr;
 
@@ -92,6 +95,7 @@ void on_mutex_acquired(int /*kind*/, uint64_t mutex) { owners->acquire(mutex); }
 void on_mutex_released(int /*kind*/, uint64_t mutex, const void* caller) { owners->release(mutex, caller); }
 
 int initialize(void* (*look_up)(const char*), int /*device*/, void* /*data*/) {
+    const Inside inside;
     owners = new Owners;
     const auto set = [&](Event event, auto* callback) {
         reinterpret_cast<int (*)(int, void*)>(look_up("ompt_set_callback"))(event, reinterpret_cast<void*>(callback));
@@ -120,6 +124,14 @@ constinit char doacross;
 EXPORTED void* ompt_start_tool(unsigned /*version*/, const char* /*runtime*/) {
     static constinit Tool tool{initialize, [](void* /*data*/) {}, 0};
     return &tool;
+}
+
+// The runtime keeps the memory of tasks for itself, and passes it from thread to thread.
+EXPORTED void* __kmpc_omp_task_alloc(void* place, int thread, int flags, size_t task_bytes, size_t shared_bytes,
+                                     void* body) {
+    void* task = NEXT(__kmpc_omp_task_alloc)(place, thread, flags, task_bytes, shared_bytes, body);
+    forget_memory(task, round_up(task_bytes, sizeof(void*)) + shared_bytes);
+    return task;
 }
 
 // OMPT tells of these too late as well.

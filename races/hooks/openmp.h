@@ -13,6 +13,11 @@ void end_member(unsigned outer);
 void reach_barrier(uintptr_t caller);
 void leave_barrier();
 
+// The thread has been given its next section, or has been told that none is left.
+void take_section(bool has_one);
+// What the thread does may depend on its number for the rest of the region, so its sections may rely on running on it.
+void note_thread_number_is_known();
+
 void create_task(bool has_dependences, uintptr_t caller);
 void begin_task();
 void end_task();

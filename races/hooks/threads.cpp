@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "races/hooks/allocators.h"
+#include "races/hooks/reuse.h"
 #include "races/next.h"
 #include "races/thread.h"
 
@@ -14,22 +15,34 @@ namespace quietus::races {
 namespace {
 
 template <class Result>
-struct ThreadStart {
+struct ThreadStart : InOwnMemory {
     Result (*function)(void*);
     void* argument;
-    bool is_the_librarys = is_inside;
+    bool is_the_librarys;
 
     static ThreadStart* prepare(Result (*function)(void*), void* argument, const char* routine, uintptr_t caller) {
-        if (!is_inside) has_threads = true;
-        auto* start = new ThreadStart{function, argument};
+        if (!is_inside) expect_threads();
+        ThreadStart* start = nullptr;
+        {
+            const Inside inside;
+            start = new ThreadStart{{}, function, argument, !inside.is_outermost()};
+        }
         release_object(start, routine, caller);
         return start;
+    }
+    static void discard(ThreadStart* start) {
+        const Inside inside;
+        delete start;
     }
     static Result run(void* pointer) {
         const ThreadStart start = *static_cast<ThreadStart*>(pointer);
         is_inside = start.is_the_librarys;
+        if (!is_inside) {
+            const std::span<const char> stack = own_stack();  // it may have been that of a detached thread
+            forget_memory(stack.data(), stack.size());
+        }
         acquire_object(pointer);
-        delete static_cast<ThreadStart*>(pointer);
+        discard(static_cast<ThreadStart*>(pointer));
         return start.function(start.argument);
     }
 };
@@ -115,14 +128,14 @@ EXPORTED int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                             void* argument) {
     auto* start = ThreadStart<void*>::prepare(function, argument, "pthread_create", CALLER);
     const int result = NEXT(pthread_create)(thread, attributes, ThreadStart<void*>::run, start);
-    if (result != 0) delete start;
+    if (result != 0) ThreadStart<void*>::discard(start);
     return result;
 }
 
 EXPORTED int thrd_create(thrd_t* thread, thrd_start_t function, void* argument) {
     auto* start = ThreadStart<int>::prepare(function, argument, "thrd_create", CALLER);
     const int result = NEXT(thrd_create)(thread, ThreadStart<int>::run, start);
-    if (result != thrd_success) delete start;
+    if (result != thrd_success) ThreadStart<int>::discard(start);
     return result;
 }
 

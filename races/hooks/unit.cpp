@@ -5,4 +5,5 @@
 #include "races/hooks/libc.cpp"
 #include "races/hooks/llvm_openmp.cpp"
 #include "races/hooks/openmp.cpp"
+#include "races/hooks/reuse.cpp"
 #include "races/hooks/threads.cpp"

@@ -21,6 +21,17 @@ bool holds(uintptr_t start, size_t size, uintptr_t address, size_t bytes) {
 // Other threads read the table without a lock, and the size tells them that the rest is valid.
 void publish_size(Watched& range, size_t size) { __atomic_store_n(&range.size, size, __ATOMIC_RELEASE); }
 
+void watch_neighbour(uintptr_t start, uintptr_t end) {
+    Watched& neighbours = quietus_races_watched.neighbours;
+    if (neighbours.size != 0) {
+        end = std::max(end, neighbours.start + neighbours.size);
+        start = std::min(start, neighbours.start);
+    }
+    neighbours.start = start;
+    publish_size(neighbours, end - start);
+    quietus_races_watched.has_others = true;
+}
+
 }  // namespace
 
 Layout::Layout(int own_pe, int pes) : own_pe_(own_pe), segments_(quietus_checker_services.segments()) {
@@ -46,23 +57,8 @@ void Layout::watch(void* cells, size_t room) {
 
 void Layout::stop_watching() {
     WatchedMemory& watched = quietus_races_watched;
-    for (Watched* range : {&watched.heap, &watched.globals, &watched.other}) publish_size(*range, 0);
-}
-
-void Layout::watch_other(uintptr_t start, uintptr_t end) {
-    static constinit SpinLock lock;
-    const std::lock_guard guard(lock);
-    Watched& other = quietus_races_watched.other;
-    if (other.size != 0) {
-        end = std::max(end, other.start + other.size);
-        start = std::min(start, other.start);
-    }
-    other.start = start;
-    publish_size(other, end - start);
-}
-
-void Layout::watch_only_neighbours() const {
-    if (window_count_ == 0) publish_size(quietus_races_watched.other, 0);
+    for (Watched* range : {&watched.heap, &watched.globals, &watched.neighbours}) publish_size(*range, 0);
+    watched.has_others = false;
 }
 
 std::optional<uint64_t> Layout::offset_of(uintptr_t address, size_t bytes) const {
@@ -99,7 +95,7 @@ void Layout::add_neighbour(int pe, const void* own, const void* theirs) {
         const uintptr_t start = address_of(theirs) - inside;
         windows_[window_count_] = {start, segment.size(), {pe, *offset - inside}};
         window_count_++;
-        watch_other(start, start + segment.size());
+        watch_neighbour(start, start + segment.size());
     }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,8 +31,7 @@ public:
     // Points the fast path at this PE's `cells`, of which there are enough for `room` bytes.
     void watch(void* cells, size_t room);
     static void stop_watching();
-    static void watch_other(uintptr_t start, uintptr_t end);
-    void watch_only_neighbours() const;
+    bool has_neighbours() const { return window_count_ != 0; }
 
     // Each is empty unless all the bytes are symmetric.
     std::optional<uint64_t> offset_of(uintptr_t address, size_t bytes) const;
@@ -63,10 +61,10 @@ private:
     size_t globals_size_ = 0;
     uint64_t heap_offset_ = 0;
     size_t heap_room_ = 0;
-    std::vector<Window> windows_;  // never moves, so that readers need no lock
+    Vector<Window> windows_;  // never moves, so that readers need no lock
     std::atomic<size_t> window_count_{0};
     SpinLock lock_;
-    std::map<uint64_t, Block> blocks_;
+    Map<uint64_t, Block> blocks_;
 };
 
 }  // namespace quietus::races

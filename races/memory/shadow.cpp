@@ -19,6 +19,31 @@ uint8_t bytes_within(uint64_t cell, uint64_t start, uint64_t end) {
     return (0xf << below) & (0xf >> above);
 }
 
+// Neighbouring cells mostly share a history, so they are compared and set many at a time.
+using CellGroup [[gnu::vector_size(16)]] = Cell;
+constexpr size_t group_cells = sizeof(CellGroup) / cell_bytes;
+
+// At least one. Nobody else holds the lock, but the PE's own fast path may change a cell meanwhile.
+size_t count_alike(const Cell* cells, size_t most, Cell wanted) {
+    size_t count = 1;
+    const auto differs = [&](size_t group) {
+        return load_bytes<CellGroup>(cells + count + group * group_cells) ^ wanted;
+    };
+    for (; count + 4 * group_cells <= most; count += 4 * group_cells) {
+        const CellGroup differences = differs(0) | differs(1) | differs(2) | differs(3);
+        const auto halves = load_bytes<std::array<uint64_t, 2>>(&differences);
+        if ((halves[0] | halves[1]) != 0) break;
+    }
+    while (count < most && cells[count] == wanted) count++;
+    return count;
+}
+
+void fill_cells(Cell* cells, size_t count, Cell value) {
+    size_t done = 0;
+    for (; done + group_cells <= count; done += group_cells) store_bytes(cells + done, CellGroup{} + value);
+    while (done < count) cells[done++] = value;
+}
+
 bool repeats(const Access& later, const Access& earlier) {
     return later.origin == earlier.origin && later.traits == earlier.traits && later.atomicity == earlier.atomicity;
 }
@@ -50,17 +75,14 @@ void Shadow::record(uint64_t offset, size_t bytes, const Access& access, const V
             if (zone_.histories.wants_collection()) collect();
             step = {from, follow(from, part, viewpoint, at), touched};
         }
-        // Neighbouring cells mostly share a history.
-        const Cell to = step.to;
-        do {
-            *cell++ = to;
-            at += cell_bytes;
-        } while (touched == 0xf && at + cell_bytes <= end && *cell == from);
+        const size_t count = touched == 0xf ? count_alike(cell, (end - at) / cell_bytes, from) : 1;
+        if (step.to != from) fill_cells(cell, count, step.to);
+        at += count * cell_bytes;
     }
 }
 
 Cell Shadow::follow(Cell from, Access access, const Viewpoint& viewpoint, uint64_t offset) {
-    std::vector<Access>& history = findings_.history;
+    Vector<Access>& history = findings_.history;
     history.clear();
     bool is_recorded = false;
     for (Access earlier : zone_.histories.at(zone_.pool, from)) {
@@ -84,7 +106,7 @@ Cell Shadow::follow(Cell from, Access access, const Viewpoint& viewpoint, uint64
 }
 
 void Shadow::note_race(const Access& earlier, const Access& later, uint64_t offset) {
-    std::vector<Race>& races = findings_.races;
+    Vector<Race>& races = findings_.races;
     const auto is_same = [&](const Race& race) { return race.earlier.site == earlier.site; };
     if (std::any_of(races.begin(), races.end(), is_same)) return;
     races.push_back(
@@ -112,7 +134,7 @@ void Shadow::erase(uint64_t offset, size_t bytes, const Access& access, const Vi
 void Shadow::land_bulk_writes(uint64_t offset, size_t bytes, FunctionRef<void(unsigned)> visit) {
     for (uint64_t at = round_down(offset, cell_bytes); at < offset + bytes; at += cell_bytes) {
         Cell& cell = cells_[at / cell_bytes];
-        std::vector<Access>& history = findings_.history;
+        Vector<Access>& history = findings_.history;
         history.clear();
         for (Access access : zone_.histories.at(zone_.pool, cell)) {
             if (access.has(Access::bulk) && (access.bytes & bytes_within(at, offset, offset + bytes)) != 0) {

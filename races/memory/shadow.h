@@ -8,8 +8,8 @@ namespace quietus::races {
 
 // A thread's working space.
 struct Findings {
-    std::vector<Race> races;
-    std::vector<Access> history;
+    Vector<Race> races;
+    Vector<Access> history;
     bool has_forgotten = false;
 };
 

@@ -11,6 +11,16 @@ namespace quietus::races {
 inline constexpr unsigned flag_lanes = 1021;
 inline unsigned lane_of(uint64_t offset) { return offset / cell_bytes % flag_lanes; }
 
+// The data of a put that sets a signal travels in one of these further lanes, by the value. See Operation::put_signal.
+inline constexpr unsigned value_lanes = 7;
+inline unsigned value_lane_of(uint64_t value) { return value % value_lanes; }
+
+struct SignalValues {
+    std::atomic<bool> is_used;
+    std::atomic<bool> is_also_updated;  // by something else, so that a value may come from any of those puts
+    std::array<SharedClock, value_lanes> clocks;
+};
+
 inline constexpr unsigned sender_places = 128;
 inline constexpr unsigned meeting_places = 4093;
 
@@ -35,6 +45,7 @@ struct Zone {
     SpinLock lock;  // of the histories and the cells
     std::atomic<uint64_t> end_of_use;
     std::array<SharedClock, flag_lanes> flags;
+    std::array<SignalValues, flag_lanes> signal_values;
     std::array<SharedClock, sender_places> bulk_writers;
     std::array<SharedClock, sender_places> callers;
     std::array<size_t, meeting_places> contributions;  // bytes, to a collect

@@ -4,7 +4,8 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "races/memory/own_memory.h"
 
 namespace quietus::races {
 
@@ -81,8 +82,8 @@ private:
     void merge(std::span<const Tick> other);
     void fold_lanes();
 
-    std::vector<Tick> ticks_;  // sorted by key
-    std::vector<Tick> spare_;
+    Vector<Tick> ticks_;  // sorted by key
+    Vector<Tick> spare_;
 };
 
 }  // namespace quietus::races

@@ -61,8 +61,8 @@ void Handles::add_team(shmem_team_t team, const Turn& split, int axis) {
     teams_[team] = {added, 0};
 }
 
-std::vector<unsigned> Handles::remove_team(shmem_team_t team) {
-    std::vector<unsigned> numbers;
+Vector<unsigned> Handles::remove_team(shmem_team_t team) {
+    Vector<unsigned> numbers;
     const std::lock_guard guard(lock_);
     teams_.erase(team);
     nonblocking_turns_.erase(team);
@@ -110,10 +110,10 @@ void Handles::add_fetch(unsigned context, Fetch fetch) {
     fetches_[context].insert(fetch);
 }
 
-std::set<Fetch> Handles::take_fetches(unsigned context) {
+Set<Fetch> Handles::take_fetches(unsigned context) {
     const std::lock_guard guard(lock_);
     auto node = fetches_.extract(context);
-    return node ? std::move(node.mapped()) : std::set<Fetch>();
+    return node ? std::move(node.mapped()) : Set<Fetch>();
 }
 
 }  // namespace quietus::races

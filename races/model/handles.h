@@ -3,10 +3,7 @@
 
 #include <array>
 #include <atomic>
-#include <map>
 #include <optional>
-#include <set>
-#include <vector>
 
 #include "common/threads/spin_lock.h"
 #include "races/api.h"
@@ -57,7 +54,7 @@ public:
     std::optional<Turn> next_nonblocking_turn(shmem_team_t team);
     void add_team(shmem_team_t team, const Turn& split, int axis);
     // Returns the numbers of the team's contexts, which go with it.
-    std::vector<unsigned> remove_team(shmem_team_t team);
+    Vector<unsigned> remove_team(shmem_team_t team);
 
     std::optional<Context> context(shmem_ctx_t ctx);
     void add_context(shmem_ctx_t ctx, shmem_team_t team);
@@ -68,7 +65,7 @@ public:
     bool may_have_used(unsigned context, Key thread) const;
 
     void add_fetch(unsigned context, Fetch fetch);
-    std::set<Fetch> take_fetches(unsigned context);
+    Set<Fetch> take_fetches(unsigned context);
 
 private:
     struct ContextEntry {
@@ -78,13 +75,13 @@ private:
 
     SpinLock lock_;
     Team world_;
-    std::map<shmem_team_t, Turn> teams_;
-    std::map<shmem_team_t, uint64_t> nonblocking_turns_;
-    std::map<uint64_t, uint64_t> active_set_turns_;
-    std::map<shmem_ctx_t, ContextEntry> contexts_;
+    Map<shmem_team_t, Turn> teams_;
+    Map<shmem_team_t, uint64_t> nonblocking_turns_;
+    Map<uint64_t, uint64_t> active_set_turns_;
+    Map<shmem_ctx_t, ContextEntry> contexts_;
     std::array<unsigned, max_contexts> holders_{};  // how many contexts have each number
     std::array<std::atomic<uint64_t>, max_contexts> users_{};
-    std::map<unsigned, std::set<Fetch>> fetches_;
+    Map<unsigned, Set<Fetch>> fetches_;
 };
 
 }  // namespace quietus::races

@@ -13,7 +13,7 @@
 
 namespace quietus::races {
 
-class ObjectClocks {
+class ObjectClocks : public InOwnMemory {
 public:
     struct Slot {
         std::atomic<uintptr_t> owner{0};  // set once

@@ -45,6 +45,9 @@ private:
     }
 
     std::string only_fenced(const Tick& fence) const {
+        if (sites_.what(viewpoint_.clock.find(origin_.thread()).site) == "shmemx_call") {
+            return sites_.call(fence.site) + " does not order remote calls; call " + quiet_ + " instead";
+        }
         const char* cause = earlier_.has(Access::ignores_fence)
                                 ? " does not order non-blocking fetches"
                                 : " completes nothing, and orders only deliveries to one PE";
@@ -60,10 +63,11 @@ private:
 
     std::string between_threads() const {
         const Tick last = viewpoint_.clock.find(origin_.thread());
+        if (last.site == 0) return "the operation is not complete; call " + quiet_ + " after it";
         const std::string call = sites_.call(last.site);
         if (last.by_update != 0) {
-            const std::string or_fence =
-                earlier_.has(Access::ignores_fence) ? "" : ", or " + fence_ + " if both go to one PE";
+            const bool ignores_fence = earlier_.has(Access::ignores_fence) || sites_.what(last.site) == "shmemx_call";
+            const std::string or_fence = ignores_fence ? "" : ", or " + fence_ + " if both go to one PE";
             return call + " can overtake earlier " + kind() + "; call " + quiet_ + " before it" + or_fence;
         }
         const bool is_sync = is_default_ && call.starts_with("shmem_sync_all");

@@ -5,6 +5,7 @@
 
 #include "common/output/message.h"
 #include "races/report/explanation.h"
+#include "races/thread.h"
 
 namespace quietus::races {
 namespace {
@@ -63,32 +64,60 @@ std::string memory_name(Checker& checker, const Race& race) {
            owner;
 }
 
-std::string access_name(const Checker& checker, const Access& access, Key reader) {
-    const std::string call = checker.board().sites.call(access.site);
-    if (access.origin.pe() != reader.pe()) return formatted("PE %u's %s", access.origin.pe(), call.c_str());
-    return (access.origin.thread() == reader ? "the " : "another thread's ") + call;
+std::string owner_of(const Access& access, Key reader) {
+    if (access.origin.pe() != reader.pe()) return formatted("PE %u's ", access.origin.pe());
+    return access.origin.thread() == reader ? "the " : "another thread's ";
+}
+
+std::string callers_line(const std::string& access, const std::vector<std::string>& lines) {
+    if (lines.size() < 2) return {};
+    std::string text = "quietus:   " + access + " is reached";
+    for (size_t index = 1; index < lines.size(); index++) text += (index == 1 ? " from " : ", from ") + lines[index];
+    return text + "\n";
+}
+
+void report(Checker& checker, const Race& race, const Viewpoint& viewpoint) {
+    Board& board = checker.board();
+    const SiteTable& sites = board.sites;
+    const std::vector<std::string> earlier_lines = sites.source_lines(race.earlier.site);
+    const std::vector<std::string> later_lines = sites.source_lines(race.later.site);
+    const std::hash<std::string> hash;
+    if (checker.suppressions.covers(earlier_lines, later_lines)) return;
+    if (!is_first(board, hash(earlier_lines[0]), hash(later_lines[0]))) return;
+    checker.has_reported = true;
+    if (board.races++ != 0 && checker.stops_at_first) return;
+    const std::string earlier = owner_of(race.earlier, viewpoint.thread);
+    const std::string later = owner_of(race.later, viewpoint.thread);
+    write_to_stderr(formatted("quietus: PE %d: race on ", checker.pe) + memory_name(checker, race) + ": " + later +
+                    sites.call(race.later.site) + " is not ordered after " + earlier + sites.call(race.earlier.site) +
+                    "\nquietus:   " + explanation(sites, race, viewpoint) + "\n" +
+                    callers_line(later + sites.what(race.later.site), later_lines) +
+                    callers_line(earlier + sites.what(race.earlier.site), earlier_lines));
+    if (checker.stops_at_first) quietus_checker_services.end_job(race_status);
 }
 
 }  // namespace
 
-void report(Checker& checker, const Race& race, const Viewpoint& viewpoint) {
+void note_for_report(Checker& checker, const Race& race, const Viewpoint& viewpoint) {
     Board& board = checker.board();
     if (checker.is_silent || may_be_ordered(board, race, viewpoint)) return;
     if (!is_first(board, race.earlier.site, race.later.site)) return;
+    const std::lock_guard guard(checker.noted_lock);
+    checker.noted.push_back({race, viewpoint.thread, viewpoint.clock, viewpoint.fenced_context});
+    checker.has_noted = true;
+}
+
+void report_noted(Checker& checker) {
+    if (!checker.has_noted.load(std::memory_order_relaxed)) return;
+    std::unique_lock guard(checker.noted_lock);
+    const Vector<NotedRace> races = std::exchange(checker.noted, {});
+    checker.has_noted = false;
+    guard.unlock();
     const int programs_errno = errno;
-    const std::string one = board.sites.source_line(race.earlier.site);
-    const std::string other = board.sites.source_line(race.later.site);
-    const std::hash<std::string> hash;
-    if (!checker.suppressions.covers(one, other) && is_first(board, hash(one), hash(other))) {
-        checker.has_reported = true;
-        if (board.races++ != 0 && checker.stops_at_first) return;
-        write_to_stderr(formatted("quietus: PE %d: race on ", checker.pe) + memory_name(checker, race) + ": " +
-                        access_name(checker, race.later, viewpoint.thread) + " is not ordered after " +
-                        access_name(checker, race.earlier, viewpoint.thread) +
-                        "\nquietus:   " + explanation(board.sites, race, viewpoint) + "\n");
-        if (checker.stops_at_first) quietus_checker_services.end_job(race_status);
-    }
+    for (const NotedRace& noted : races) report(checker, noted.race, {noted.thread, noted.clock, noted.fenced_context});
     errno = programs_errno;
 }
+
+void report_last_races() { const Entry reports(Entry::routine); }
 
 }  // namespace quietus::races

@@ -12,11 +12,11 @@ namespace quietus::races {
 namespace {
 
 struct CodeAddress {
-    uint64_t object;
+    uint32_t object;
     uint64_t address;
 };
 
-uint64_t identity_of(const dl_phdr_info& object) { return std::hash<std::string_view>()(object.dlpi_name); }
+uint32_t identity_of(const dl_phdr_info& object) { return std::hash<std::string_view>()(object.dlpi_name); }
 
 CodeAddress relative_to_its_object(uintptr_t address) {
     CodeAddress code{0, address};
@@ -47,31 +47,42 @@ const void* in_this_process(CodeAddress code) {
 
 }  // namespace
 
-SiteId SiteTable::intern(const char* what, uintptr_t caller) {
-    const CodeAddress code = relative_to_its_object(caller);
-    Entry wanted{code.object, code.address, 0, {}};
+SiteId SiteTable::intern(const char* what, CallChain chain) {
+    if (last_ > entries_.size() / 2) chain = {chain[0]};  // the rest of the table is kept for new instructions
+    Entry wanted{};
+    uint64_t hash = 0;
+    for (size_t index = 0; index < chain.size() && chain[index] != 0; index++) {
+        const CodeAddress code = relative_to_its_object(chain[index]);
+        wanted.calls[index] = {code.object, static_cast<uint32_t>(code.address)};
+        hash = mix(hash + code.object, code.address);
+    }
     std::strncpy(wanted.what.data(), what, wanted.what.size() - 1);
 
     const std::lock_guard guard(lock_);
-    SiteId& chain = chains_[mix(code.object, code.address) % chains_.size()];
-    for (SiteId site = chain; site != 0; site = entries_[site].next) {
-        const Entry& entry = entries_[site];
-        if (entry.object == wanted.object && entry.offset == wanted.offset && entry.what == wanted.what) return site;
+    SiteId& first = chains_[hash % chains_.size()];
+    for (SiteId site = first; site != 0; site = entries_[site].next) {
+        if (entries_[site].calls == wanted.calls && entries_[site].what == wanted.what) return site;
     }
     if (last_ + 1 == entries_.size()) return 0;
-    wanted.next = chain;
+    wanted.next = first;
     entries_[++last_] = wanted;
-    return chain = last_;
+    return first = last_;
 }
+
+std::string SiteTable::what(SiteId site) const { return site == 0 ? "access" : entries_[site].what.data(); }
 
 std::string SiteTable::call(SiteId site) const {
-    const std::string what = site == 0 ? "access" : entries_[site].what.data();
-    return entries_[site].offset == 0 ? what : what + " at " + source_line(site);
+    return entries_[site].calls[0].offset == 0 ? what(site) : what(site) + " at " + source_lines(site)[0];
 }
 
-std::string SiteTable::source_line(SiteId site) const {
-    const void* address = in_this_process({entries_[site].object, entries_[site].offset});
-    return address == nullptr ? "an unknown place" : quietus_checker_services.source_line(address);
+std::vector<std::string> SiteTable::source_lines(SiteId site) const {
+    CallChain chain{};
+    for (size_t index = 0; index < chain.size() && entries_[site].calls[index].offset != 0; index++) {
+        const CodeOffset call = entries_[site].calls[index];
+        chain[index] = address_of(in_this_process({call.object, call.offset}));
+    }
+    if (chain[0] == 0) return {"an unknown place"};
+    return quietus_checker_services.source_lines(chain);
 }
 
 }  // namespace quietus::races

@@ -50,8 +50,11 @@ std::string pattern_of(std::string_view word) {
     return colon != 0 && has_line ? std::string(word) : "";
 }
 
-bool matches(const std::string& pattern, const std::string& place) {
-    return fnmatch(pattern.c_str(), place.c_str(), FNM_CASEFOLD) == 0;
+// A caller counts only where its line is given: every access has one in the file that holds main.
+bool matches(const std::string& pattern, const std::vector<std::string>& lines) {
+    return std::any_of(
+        lines.begin(), pattern.ends_with(":*") ? lines.begin() + 1 : lines.end(),
+        [&](const std::string& line) { return fnmatch(pattern.c_str(), line.c_str(), FNM_CASEFOLD) == 0; });
 }
 
 }  // namespace
@@ -73,7 +76,7 @@ Suppressions::Suppressions(const std::string& path) {
     }
 }
 
-bool Suppressions::covers(const std::string& one, const std::string& other) const {
+bool Suppressions::covers(const std::vector<std::string>& one, const std::vector<std::string>& other) const {
     return std::any_of(rules_.begin(), rules_.end(), [&](const Rule& rule) {
         return (matches(rule.one, one) && matches(rule.other, other)) ||
                (matches(rule.one, other) && matches(rule.other, one));

@@ -11,8 +11,8 @@ public:
     Suppressions() = default;
     // Ends the job if the file cannot be read or understood. An empty path gives none.
     explicit Suppressions(const std::string& path);
-    // Each is a source line, such as "heat.c:41".
-    bool covers(const std::string& one, const std::string& other) const;
+    // Each is a source line, such as "heat.c:41", and then those of its callers.
+    bool covers(const std::vector<std::string>& one, const std::vector<std::string>& other) const;
 
 private:
     struct Rule {

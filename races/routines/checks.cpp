@@ -35,11 +35,13 @@ void check_get(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest
 }
 
 void check_put_signal(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest, const void* source,
-                      size_t count, size_t size, const uint64_t* signal, Blocking blocking) {
+                      size_t count, size_t size, const uint64_t* signal, uint64_t value, int signal_operation,
+                      Blocking blocking) {
     Atomicity atomicity = Atomicity::of<uint64_t>();
     if (auto operation = operation_of(routine, ctx, pe, &atomicity)) {
-        operation->put_signal(Extent::of(dest, count, size), Extent::of(source, count, size),
-                              Extent::of(signal, 1, sizeof *signal), atomicity, blocking);
+        operation->put_signal(
+            Extent::of(dest, count, size), Extent::of(source, count, size), Extent::of(signal, 1, sizeof *signal),
+            signal_operation == SHMEM_SIGNAL_SET ? std::optional(value) : std::nullopt, atomicity, blocking);
     }
 }
 
@@ -76,7 +78,7 @@ CheckedWatch::~CheckedWatch() {
     const std::optional<Place> first = routine_.checker().layout->place_of(flags_.address, flags_.span());
     const size_t size = flags_.element_size;
     const auto observe = [&](size_t index) {
-        routine_.thread().observe({first->pe, first->offset + index * size}, size);
+        routine_.thread().observe({first->pe, first->offset + index * size}, size, value_);
     };
     if (!first) return;
     if (only_ != SIZE_MAX) observe(only_);
@@ -93,7 +95,7 @@ CheckedOrdering::CheckedOrdering(const Routine& routine, shmem_ctx_t ctx, Orderi
 CheckedOrdering::CheckedOrdering(const Routine& routine, shmem_ctx_t ctx, const int* ranks, size_t count) {
     const std::optional<Context> context = routine ? routine.checker().handles.context(ctx) : std::nullopt;
     if (!context || ranks == nullptr || count == 0 || count > Extent::largest) return;
-    std::vector<int> pes;
+    Vector<int> pes;
     for (const int rank : std::span(ranks, count)) {
         if (!context->team.has_rank(rank)) return;
         pes.push_back(context->team.pe(rank));

@@ -17,7 +17,8 @@ void check_put(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest
 void check_get(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest, const void* source, size_t count,
                size_t size, Blocking blocking);
 void check_put_signal(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest, const void* source,
-                      size_t count, size_t size, const uint64_t* signal, Blocking blocking);
+                      size_t count, size_t size, const uint64_t* signal, uint64_t value, int operation,
+                      Blocking blocking);
 void check_strided(const Routine& routine, shmem_ctx_t ctx, int pe, const void* dest, const void* source,
                    const Strides& strides, size_t blocks, size_t size,
                    void (Operation::*transfer)(const Extent&, const Extent&, Blocking));
@@ -51,12 +52,15 @@ public:
     ~CheckedWatch();
     // The routine has told of this element alone, unless it is SIZE_MAX.
     size_t only(size_t index) { return only_ = index; }
+    // The routine has told of this value of its one flag.
+    uint64_t saw(uint64_t value) { return *(value_ = value); }
 
 private:
     const Routine& routine_;
     Extent flags_;
     const int* status_;
     size_t only_ = SIZE_MAX;
+    std::optional<uint64_t> value_;
 };
 
 class CheckedOrdering {

@@ -6,8 +6,9 @@ namespace quietus::races {
 #define TRANSFER(CHECK, BLOCKING, CALL, CTX)                                          \
     CHECK(routine, CTX, pe, dest, source, nelems, SIZE_OF(dest), Blocking::BLOCKING); \
     CALL(dest, source, nelems, pe)
-#define PUT_SIGNAL(BLOCKING, CALL, CTX)                                                                    \
-    check_put_signal(routine, CTX, pe, dest, source, nelems, SIZE_OF(dest), sig_addr, Blocking::BLOCKING); \
+#define PUT_SIGNAL(BLOCKING, CALL, CTX)                                                               \
+    check_put_signal(routine, CTX, pe, dest, source, nelems, SIZE_OF(dest), sig_addr, signal, sig_op, \
+                     Blocking::BLOCKING);                                                             \
     CALL(dest, source, nelems, sig_addr, signal, sig_op, pe)
 #define STRIDED(VERB, CALL, CTX)                                                                           \
     check_strided(routine, CTX, pe, dest, source, {dst, sst, 1}, nelems, SIZE_OF(dest), &Operation::VERB); \
@@ -89,6 +90,9 @@ QUIETUS_WITH_CTX(TYPED_ROUTINE, void, shmem_set, signal_set, uint64_t* dest, uin
 #define WATCH_ONE(...)                                     \
     const CheckedWatch check(routine, ivar, sizeof *ivar); \
     return library(ivar __VA_OPT__(, ) __VA_ARGS__)
+#define WATCH_SIGNAL(...)                            \
+    CheckedWatch check(routine, ivar, sizeof *ivar); \
+    return check.saw(library(ivar __VA_OPT__(, ) __VA_ARGS__))
 #define WATCH_ALL(...)                                                       \
     const CheckedWatch check(routine, ivars, sizeof *ivars, nelems, status); \
     return library(ivars, nelems, __VA_ARGS__)
@@ -103,7 +107,10 @@ QUIETUS_WITH_CTX(TYPED_ROUTINE, void, shmem_set, signal_set, uint64_t* dest, uin
 #define CHECK_shmem_test_all_vector(...) WATCH_ALL(status, cmp, cmp_values)
 #define CHECK_shmem_test_any_vector(...) WATCH_ANY(cmp_values)
 #define CHECK_shmem_test_some_vector(...) WATCH_ALL(indices, status, cmp, cmp_values)
-#define CHECK_shmem_wait_until CHECK_shmem_test
+#define CHECK_shmem_wait_until(...)                                                            \
+    CheckedWatch check(routine, ivar, sizeof *ivar);                                           \
+    if (cmp == SHMEM_CMP_EQ && sizeof *ivar == 8) check.saw(static_cast<uint64_t>(cmp_value)); \
+    library(ivar, cmp, cmp_value)
 #define CHECK_shmem_wait_until_all CHECK_shmem_test_all
 #define CHECK_shmem_wait_until_any CHECK_shmem_test_any
 #define CHECK_shmem_wait_until_some CHECK_shmem_test_some
@@ -116,7 +123,7 @@ QUIETUS_EVERY_SYNC(QUIETUS_SYNC_FAMILY, TYPED_ROUTINE)
 QUIETUS_OLD_INTEGERS(QUIETUS_OLD_WAIT_FAMILY, OLD_WAIT)
 ROUTINE(void, shmem_wait, (long* ivar, long cmp_value), WATCH_ONE(cmp_value))
 ROUTINE(void, shmem_wait_until, (long* ivar, int cmp, long cmp_value), WATCH_ONE(cmp, cmp_value))
-ROUTINE(uint64_t, shmem_signal_wait_until, (uint64_t * ivar, int cmp, uint64_t cmp_value), WATCH_ONE(cmp, cmp_value))
-ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* ivar), WATCH_ONE())
+ROUTINE(uint64_t, shmem_signal_wait_until, (uint64_t * ivar, int cmp, uint64_t cmp_value), WATCH_SIGNAL(cmp, cmp_value))
+ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* ivar), WATCH_SIGNAL())
 
 }  // namespace quietus::races

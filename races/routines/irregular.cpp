@@ -1,4 +1,5 @@
 // shmemx_forall and remote calls, in which the library runs the program's code.
+#include "races/hooks/reuse.h"
 #include "races/routines/checks.h"
 
 namespace quietus::races {
@@ -23,30 +24,51 @@ private:
 struct Loop {
     void (*body)(size_t, void*);
     void* argument;
+    size_t stack_size = 0;
 
     static void run(size_t i, void* loop) {
         const InProgram scope;
         static_cast<Loop*>(loop)->body(i, static_cast<Loop*>(loop)->argument);
+        // The library may give this stack to another thread.
+        const size_t stack_size = static_cast<Loop*>(loop)->stack_size;
+        forget_memory(static_cast<char*>(__builtin_frame_address(0)) - stack_size, stack_size);
     }
 };
 
 void check_forall(decltype(&pshmemx_forall) library, size_t n, Loop loop) {
+    if (Checker::running() != nullptr) loop.stack_size = quietus_checker_services.settings().forall_stack_size;
     library(n, loop.body == nullptr ? nullptr : Loop::run, &loop);
 }
 
 using HandlerFunction = void (*)(const void*, size_t, int, void*);
+
+// A PE's handlers run one at a time, whichever threads run them. Only the address matters.
+constinit char handlers_turn;
+
+// While it lasts, the thread runs a handler for calls from that PE.
+class InHandler {
+public:
+    explicit InHandler(int from) {
+        acquire_object(&handlers_turn);
+        if (const Entry thread; thread) {
+            Zone& zone = thread->checker().file.zone(thread->checker().pe);
+            thread->acquire(zone.callers[from % sender_places], zone.pool);
+        }
+    }
+    ~InHandler() { release_object(&handlers_turn, "the end of a handler", 0); }
+
+private:
+    InProgram scope_;
+};
 
 struct Handler {
     HandlerFunction function;
     void* argument;
 
     static void run(const void* data, size_t bytes, int from, void* handler) {
-        const InProgram scope;
-        if (const Entry thread; thread) {
-            Zone& zone = thread->checker().file.zone(thread->checker().pe);
-            thread->acquire(zone.callers[from % sender_places], zone.pool);
-        }
+        const InHandler scope(from);
         static_cast<Handler*>(handler)->function(data, bytes, from, static_cast<Handler*>(handler)->argument);
+        forget_memory(data, bytes);  // the library puts other calls there
     }
 };
 
@@ -59,6 +81,7 @@ void check_call(const Routine& routine, const void* data, size_t bytes, int pe) 
 // Handlers run until the very end of a drain, so the checker has the PEs meet once more.
 void meet_after_drain(const Routine& routine) {
     if (!routine) return;
+    routine.thread().acquire(&handlers_turn);
     imply_quiet(routine);
     const CheckedCollective check(routine, SHMEM_TEAM_WORLD);
     pshmem_sync_all();

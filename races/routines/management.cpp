@@ -1,6 +1,7 @@
 // Starting and ending, the heap, teams and contexts.
 #include <cstdlib>
 
+#include "races/report/report.h"
 #include "races/routines/checks.h"
 #include "races/rules/pending.h"
 
@@ -19,8 +20,16 @@ void after_start_pes(const Routine& routine) {
     after_init(routine);
     if (routine) return;
     atexit([] {
+        report_last_races();
         if (Checker* checker = Checker::running()) checker->is_silent = true;
     });
+}
+
+// The library puts off a free or a finalize while an exception unwinds, and then makes it where the checker cannot see.
+bool was_postponed(const Routine& routine) {
+    if (!routine || !quietus_checker_services.has_postponed_calls()) return false;
+    routine.checker().expect_unseen_order("a collective that an exception has put off");
+    return true;
 }
 
 void finalize(const Routine& routine, void (*library)()) {
@@ -31,13 +40,14 @@ void finalize(const Routine& routine, void (*library)()) {
     }
     if (!routine) return;
     int is_nested = 0;
-    pshmem_query_initialized(&is_nested);
+    if (!was_postponed(routine)) pshmem_query_initialized(&is_nested);
     if (is_nested != 0) return;
     PendingCollectives::of_this_pe().forget_all();
     Checker::stop();
 }
 
 int status_of_job(int status) {
+    report_last_races();
     const Checker* checker = Checker::running();
     return status == 0 && checker != nullptr && checker->board().races != 0 ? race_status : status;
 }
@@ -53,7 +63,7 @@ void* change_heap(const Routine& routine, void* old, size_t bytes, FunctionRef<v
     Checker& checker = routine.checker();
     if (old != nullptr && (block != nullptr || bytes == 0)) {
         if (const std::optional<Layout::Block> freed = checker.layout->block_of(old)) {
-            routine.thread().record_free(freed->offset, freed->bytes, routine.site());
+            if (!was_postponed(routine)) routine.thread().record_free(freed->offset, freed->bytes, routine.site());
             checker.layout->remove_block(*freed);
         }
         if (block != nullptr) pshmem_sync_all();  // nobody may use the new block while the old one's past is erased

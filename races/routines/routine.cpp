@@ -13,6 +13,7 @@ Routine::Routine(Next& next, const char* name, uintptr_t caller) : next_(next.ad
 }
 
 Routine::~Routine() {
+    quietus_races_thread.context = context_;
     if (lends_name_) quietus_checker_services.alias() = {};
 }
 

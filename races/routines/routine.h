@@ -26,7 +26,8 @@ public:
     void* next() const { return next_; }
 
 private:
-    Entry entry_;
+    Entry entry_{Entry::routine};
+    CallContext context_ = quietus_races_thread.context;  // other iterations of a loop may run inside the call
     void* next_;
     bool lends_name_ = false;
     SiteId site_ = 0;

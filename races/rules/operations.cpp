@@ -40,8 +40,8 @@ void Operation::use_source(const Extent& source, Key origin, Blocking blocking) 
                                                      : under_way(origin, Access::local_buffer));
 }
 
-std::vector<Tick> Operation::deliveries() const {
-    std::vector<Tick> ticks;
+Vector<Tick> Operation::deliveries() const {
+    Vector<Tick> ticks;
     for (Tick tick : thread_.clock().ticks_of_pe(route_.pe())) {
         if (tick.key != tick.key.on_context(context_).fenced()) continue;
         tick.key = tick.key.towards(pe_).delivered();
@@ -53,7 +53,7 @@ std::vector<Tick> Operation::deliveries() const {
 void Operation::announce(SharedClock& clock, std::optional<Key> lane) {
     const Epoch epoch = thread_.now_for_update(site_);
     thread_.stamp(site_, true);
-    std::vector<Tick> arrived = deliveries();
+    Vector<Tick> arrived = deliveries();
     if (lane) {
         const Tick own{*lane, epoch, site_, true};
         arrived.insert(std::upper_bound(arrived.begin(), arrived.end(), own, by_key), own);
@@ -78,19 +78,41 @@ void Operation::put(const Extent& dest, const Extent& source, Blocking blocking)
     thread_.end_epoch(site_);
 }
 
-// The data travels in the signal's lane: to see the signal proves that it has arrived, and nothing about other puts.
-void Operation::put_signal(const Extent& dest, const Extent& source, const Extent& signal, Atomicity atomicity,
-                           Blocking blocking) {
+// The data travels in a lane of the signal's: to see the signal proves that it has arrived, and nothing about other
+// puts. A sum proves all that were added. A value that was set proves only its own put, which may have overtaken the
+// last.
+void Operation::put_signal(const Extent& dest, const Extent& source, const Extent& signal,
+                           std::optional<uint64_t> set_value, Atomicity atomicity, Blocking blocking) {
     const std::optional<Place> word = remote(signal);
     if (!word) return;
-    const Key lane = route_.in_lane(lane_of(word->offset));
+    const unsigned flag_lane = lane_of(word->offset);
+    const unsigned value_lane = value_lane_of(set_value.value_or(0));
+    const Key lane = route_.in_lane(set_value ? (1 + value_lane) * flag_lanes + flag_lane : flag_lane);
     use_source(source, lane, blocking);
     if (const std::optional<Place> place = remote(dest)) {
         thread_.record(*place, dest, under_way(lane, Access::writes | Access::bulk), context_);
         announce(zone_.bulk_writers[route_.pe() % sender_places], std::nullopt);
     }
-    start_atomic(signal, atomicity, true, {});
+    if (set_value) {
+        SignalValues& values = zone_.signal_values[flag_lane];
+        values.is_used = true;
+        announce(values.clocks[value_lane], lane);
+    } else {
+        note_other_update(flag_lane);
+    }
+    update_word(*word, signal, atomicity);
     thread_.end_epoch();
+}
+
+void Operation::update_word(Place place, const Extent& word, Atomicity atomicity) {
+    const unsigned lane = lane_of(place.offset);
+    thread_.record(place, word, under_way(route_.in_lane(lane), Access::writes, atomicity), context_);
+    announce(zone_.flags[lane], route_.in_lane(lane));
+}
+
+void Operation::note_other_update(unsigned lane) {
+    std::atomic<bool>& is_updated = zone_.signal_values[lane].is_also_updated;
+    if (!is_updated.load(std::memory_order_relaxed)) is_updated = true;
 }
 
 void Operation::get(const Extent& dest, const Extent& source, Blocking blocking) {
@@ -109,11 +131,12 @@ void Operation::start_atomic(const Extent& word, Atomicity atomicity, bool write
         thread_.record(result, under_way(route_, Access::writes | Access::local_buffer | Access::ignores_fence));
         thread_.checker().handles.add_fetch(context_, {pe_, lane});
     }
-    thread_.record(*place, word,
-                   under_way(route_.in_lane(lane), writes ? Access::writes : Access::ignores_fence, atomicity),
-                   context_);
-    if (!writes) return;
-    announce(zone_.flags[lane], route_.in_lane(lane));
+    if (!writes) {
+        return thread_.record(*place, word, under_way(route_.in_lane(lane), Access::ignores_fence, atomicity),
+                              context_);
+    }
+    note_other_update(lane);
+    update_word(*place, word, atomicity);
     thread_.end_epoch(site_);
 }
 
@@ -123,6 +146,7 @@ void Operation::begin_fetch(const Extent& word, Atomicity atomicity, bool writes
     const Access access{{}, thread_.now(), site_, static_cast<uint8_t>(writes ? Access::writes : 0), atomicity};
     thread_.record(*place, word, access, context_);
     if (!writes) return;
+    note_other_update(lane_of(place->offset));
     announce(zone_.flags[lane_of(place->offset)], std::nullopt);
     thread_.end_epoch();
 }
@@ -135,6 +159,7 @@ void Operation::end_fetch(const Extent& word) {
 void Operation::store_flag(Place place, const Extent& extent, Atomicity atomicity) {
     thread_.record(place, extent, {{}, 0, site_, Access::writes | Access::direct, atomicity}, context_);
     for (size_t part = 0; part < extent.span(); part += cell_bytes) {
+        if (atomicity) note_other_update(lane_of(place.offset + part));
         announce(zone_.flags[lane_of(place.offset + part)], std::nullopt);
     }
     thread_.end_epoch();
@@ -146,8 +171,11 @@ void Operation::store_to_neighbour(Place place, const Extent& extent) {
     announce(zone_.bulk_writers[route_.pe() % sender_places], std::nullopt);
 }
 
+// A fence does not hold a call back, so the handler learns of no deliveries.
 void Operation::call_handler() {
-    announce(zone_.callers[route_.pe() % sender_places], std::nullopt);
+    thread_.now_for_update(site_);
+    thread_.stamp(site_, true);
+    thread_.publish(zone_.callers[route_.pe() % sender_places], zone_.pool, {});
     thread_.end_epoch(site_);
 }
 
@@ -179,10 +207,7 @@ Ordering::Ordering(Thread& thread, SiteId site, unsigned context, Kind kind, std
 void Ordering::finish() {
     Checker& checker = thread_.checker();
     thread_.learn(covered_);
-    for (const Fetch fetch : fetches_) {
-        Zone& zone = checker.file.zone(fetch.pe);
-        thread_.acquire(zone.flags[fetch.lane], zone.pool);
-    }
+    for (const Fetch fetch : fetches_) thread_.acquire_flag(checker.file.zone(fetch.pe), fetch.lane, std::nullopt);
     if (retires_buffers_) checker.buffers.retire({thread_.key(), thread_.clock()}, *checker.layout);
 }
 

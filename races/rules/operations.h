@@ -14,8 +14,9 @@ public:
     Operation(Thread& thread, SiteId site, unsigned context, int pe);
 
     void put(const Extent& dest, const Extent& source, Blocking blocking);
-    void put_signal(const Extent& dest, const Extent& source, const Extent& signal, Atomicity atomicity,
-                    Blocking blocking);
+    // `set_value` is empty for a signal that adds.
+    void put_signal(const Extent& dest, const Extent& source, const Extent& signal, std::optional<uint64_t> set_value,
+                    Atomicity atomicity, Blocking blocking);
     void get(const Extent& dest, const Extent& source, Blocking blocking);
     // An atomic that returns nothing, or returns into `result` later.
     void start_atomic(const Extent& word, Atomicity atomicity, bool writes, const Extent& result);
@@ -32,7 +33,9 @@ private:
     std::optional<Place> remote(const Extent& extent) const;
     Access under_way(Key origin, uint8_t traits, Atomicity atomicity = {});
     void use_source(const Extent& source, Key origin, Blocking blocking);
-    std::vector<Tick> deliveries() const;
+    Vector<Tick> deliveries() const;
+    void update_word(Place place, const Extent& word, Atomicity atomicity);
+    void note_other_update(unsigned lane);
     // Whoever acquires `clock` knows that this operation has arrived, and all that was fenced before it.
     void announce(SharedClock& clock, std::optional<Key> lane);
 
@@ -58,8 +61,8 @@ public:
 private:
     Thread& thread_;
     bool retires_buffers_;
-    std::vector<Tick> covered_;
-    std::set<Fetch> fetches_;
+    Vector<Tick> covered_;
+    Set<Fetch> fetches_;
 };
 
 }  // namespace quietus::races

@@ -25,9 +25,9 @@ private:
     void finish(Thread& thread, unsigned number);
 
     SpinLock lock_;
-    std::vector<std::optional<Meeting>> meetings_;
-    std::vector<unsigned> free_numbers_;
-    std::map<shmemx_req_h, Named> named_;
+    Vector<std::optional<Meeting>> meetings_;
+    Vector<unsigned> free_numbers_;
+    Map<shmemx_req_h, Named> named_;
 };
 
 }  // namespace quietus::races

@@ -55,6 +55,13 @@ PAIR(atomic_of_the_processor) {
     if (me == 1) shmem_long_atomic_inc(&x, 0);                           // races
 }
 
+// Clang would load both fields, and then choose.
+PAIR(field_that_is_chosen) {
+    static struct { long left, right; } sides;
+    if (me == 0) shmem_long_p(&sides.left, 1, 1);        // races
+    if (me == 1) USE(right ? sides.right : sides.left);  // races
+}
+
 // says: race on byte 6 of text
 PAIR(to_the_byte) {
     if (me == 0) shmem_putmem(&text[5], "ab", 2, 1);  // races

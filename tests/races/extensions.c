@@ -42,6 +42,22 @@ static void read_x(const void* data, size_t bytes, int from, void* unused) {
     USE(x);  // races
 }
 
+static void look_at_y(const void* data, size_t bytes, int from, void* unused);
+// says: does not order remote calls; call shmem_quiet instead
+PAIR(fence_does_not_hold_back_a_call) {
+    const shmemx_handler_t handler = shmemx_register(look_at_y, NULL);
+    if (me == 0) {
+        shmem_long_p(&y, 1, 1);  // races
+        right ? shmem_quiet() : shmem_fence();
+        shmemx_call(handler, NULL, 0, 1);
+    }
+    shmemx_drain();
+}
+static void look_at_y(const void* data, size_t bytes, int from, void* unused) {
+    (void)data, (void)bytes, (void)from, (void)unused;
+    USE(y);  // races
+}
+
 static void write_x(const void* data, size_t bytes, int from, void* unused);
 PAIR(drain_orders_handlers_before_what_follows) {
     const shmemx_handler_t handler = shmemx_register(write_x, NULL);

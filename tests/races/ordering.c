@@ -228,6 +228,30 @@ PAIR(signal_proves_only_its_own_data) {
     }
 }
 
+// says: can overtake earlier puts
+PAIR(second_signal_proves_nothing_of_the_first) {
+    if (me == 0) {
+        shmem_long_put_signal(dest, source, 8, &signal_word, 1, SHMEM_SIGNAL_SET, 1);  // races
+        if (right) shmem_fence();
+        shmem_long_put_signal(dest + 8, source, 8, &signal_word, 2, SHMEM_SIGNAL_SET, 1);
+    } else if (me == 1) {
+        shmem_signal_wait_until(&signal_word, SHMEM_CMP_GE, 2);
+        USE(dest[8]);
+        USE(dest[0]);  // races
+    }
+}
+
+PAIR(sum_of_signals_proves_them_all) {
+    const int second = right ? SHMEM_SIGNAL_ADD : SHMEM_SIGNAL_SET;
+    if (me == 0) {
+        shmem_long_put_signal(dest, source, 8, &signal_word, 1, SHMEM_SIGNAL_SET, 1);  // races
+        shmem_long_put_signal(dest + 8, source, 8, &signal_word, 2, second, 1);
+    } else if (me == 1) {
+        shmem_uint64_wait_until(&signal_word, SHMEM_CMP_EQ, right ? 3 : 2);
+        USE(dest[0]);  // races
+    }
+}
+
 PAIR(signal_must_be_seen) {
     if (me == 0) shmem_long_put_signal(dest, source, 8, &signal_word, 1, SHMEM_SIGNAL_ADD, 1);  // races
     if (me != 1) return;

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
+#include <vector>
 
 #include "pairs.h"
 
@@ -260,4 +261,44 @@ PAIR(creation_of_a_task) {
             while (!has_run) sched_yield();
         }
     });
+}
+
+// The second step comes later in time, on another thread, and is ordered only in the right program.
+template <class First, class Second>
+static void one_after_the_other(const First& first, const Second& second) {
+    if (me != 0) return;
+    std::thread other([&] { first(), has_put.store(true, std::memory_order_relaxed); });
+    right ? other.join() : wait_unseen();
+    second();
+    if (!right) other.join();
+}
+
+// says: race on a private buffer
+PAIR(load_after_a_completed_get) {
+    std::vector<long> buffer(5000);
+    static long remote[1000];
+    long sum = 0;
+    one_after_the_other([&] { shmem_long_get(&buffer[3000], remote, 1000, 1); },  // races
+                        [&] {
+                            for (const long value : buffer) sum += value;  // races
+                            USE(sum);
+                        });
+}
+
+PAIR(get_after_a_load) {
+    const auto word = std::make_unique<long>();
+    one_after_the_other([&] { USE(*word); },                             // races
+                        [&] { shmem_long_get(word.get(), &x, 1, 1); });  // races
+}
+
+PAIR(store_after_a_completed_put) {
+    const auto word = std::make_unique<long>();
+    one_after_the_other([&] { shmem_long_put_nbi(&x, word.get(), 1, 1), shmem_quiet(); },  // races
+                        [&] { *word = 1; });                                               // races
+}
+
+PAIR(two_gets_into_one_buffer) {
+    long word = 0;
+    one_after_the_other([&] { shmem_long_get(&word, &x, 1, 1); },   // races
+                        [&] { shmem_long_get(&word, &x, 1, 2); });  // races
 }
