@@ -155,6 +155,8 @@ static void memory_changes_hands() {
         await(ended, turn + 1);
         usleep(2000);
     }
+    std::sort(stacks.begin(), stacks.end());
+    std::sort(blocks.begin(), blocks.end());
     CHECK(std::adjacent_find(stacks.begin(), stacks.end()) != stacks.end());
     CHECK(std::adjacent_find(blocks.begin(), blocks.end()) != blocks.end());
 }
