@@ -117,14 +117,14 @@ void Thread::forget_shortcuts() {
     shortcuts_in_use_.clear();
 }
 
-void Thread::share_hearsay() {
+void Thread::publish_clock() {
     Board& board = checker_.board();
-    if (board.has_unseen_order.load(std::memory_order_relaxed)) publish(board.hearsay, board.pool, {});
+    if (board.has_unseen_order.load(std::memory_order_relaxed)) publish(board.known_to_any, board.pool, {});
 }
 
 void Thread::learn(std::span<const Tick> ticks) {
     continuing_site_ = 0;
-    if (clock_.join(ticks)) share_hearsay();
+    if (clock_.join(ticks)) publish_clock();
 }
 
 void Thread::acquire(SharedClock& clock, Pool& pool) {
@@ -134,7 +134,7 @@ void Thread::acquire(SharedClock& clock, Pool& pool) {
     if (version == 0 || (last.clock == &clock && last.version == version)) return;
     last = {&clock, version};
     clock.teach(pool, clock_);
-    share_hearsay();
+    publish_clock();
 }
 
 void Thread::release(SharedClock& clock, Pool& pool, SiteId site) {

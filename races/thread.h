@@ -62,7 +62,7 @@ public:
     // For synchronization objects in the process's own memory.
     void acquire(const volatile void* object);
     void release(const volatile void* object, SiteId site);
-    void share_hearsay();
+    void publish_clock();
 
     // The thread has read a flag, and so follows those who set it.
     void observe(Place place, size_t bytes, std::optional<uint64_t> value = std::nullopt);

@@ -27,6 +27,8 @@ struct CheckerServices {
     // Whether the library has put off a collective, as it does while an exception unwinds.
     bool (*has_postponed_calls)();
     void (*call_at_crash)(void (*last_words)());
+    // From now on, iterations switch wherever they may.
+    void (*force_switches)();
 };
 
 }  // namespace quietus

@@ -41,7 +41,7 @@ size_t string_bytes(const char* text, size_t most = SIZE_MAX / 2) { return std::
 void share_if(bool is_shared) {
     if (!is_shared || is_inside) return;
     Checker::note_unseen_order("memory that the program shares by itself");
-    if (const Entry thread; thread) thread->share_hearsay();
+    if (const Entry thread; thread) thread->publish_clock();
 }
 
 }  // namespace

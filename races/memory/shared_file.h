@@ -32,7 +32,7 @@ struct Board {
     std::atomic<int> races;
     std::atomic<unsigned> notices;
     std::atomic<bool> has_unseen_order;
-    SharedClock hearsay;       // from then on, all that any thread knows
+    SharedClock known_to_any;  // from then on, all that any thread knows
     SharedClock input_output;  // of pipes, sockets and files
     std::array<SharedClock, flag_lanes> locks;
     std::array<SharedClock, meeting_places> meetings;

@@ -26,9 +26,9 @@ bool is_first(Board& board, uint64_t one, uint64_t other) {
 bool may_be_ordered(Board& board, const Race& race, const Viewpoint& viewpoint) {
     if (!board.has_unseen_order) return false;
     if (!race.earlier.outlasts_call()) return true;
-    Clock hearsay;
-    board.hearsay.teach(board.pool, hearsay);
-    return Viewpoint{viewpoint.thread, hearsay, viewpoint.fenced_context}.follows(race.earlier);
+    Clock known_to_any;
+    board.known_to_any.teach(board.pool, known_to_any);
+    return Viewpoint{viewpoint.thread, known_to_any, viewpoint.fenced_context}.follows(race.earlier);
 }
 
 // A routine's type says more about the elements than an instruction's width, which the compiler chose.

@@ -36,7 +36,10 @@ struct Loop {
 };
 
 void check_forall(decltype(&pshmemx_forall) library, size_t n, Loop loop) {
-    if (Checker::running() != nullptr) loop.stack_size = quietus_checker_services.settings().forall_stack_size;
+    if (Checker::running() != nullptr) {
+        loop.stack_size = quietus_checker_services.settings().forall_stack_size;
+        quietus_checker_services.force_switches();
+    }
     library(n, loop.body == nullptr ? nullptr : Loop::run, &loop);
 }
 
@@ -64,11 +67,13 @@ private:
 struct Handler {
     HandlerFunction function;
     void* argument;
+    size_t unit = 1;  // of `count`
 
-    static void run(const void* data, size_t bytes, int from, void* handler) {
+    static void run(const void* data, size_t count, int from, void* self) {
+        const Handler& handler = *static_cast<Handler*>(self);
         const InHandler scope(from);
-        static_cast<Handler*>(handler)->function(data, bytes, from, static_cast<Handler*>(handler)->argument);
-        forget_memory(data, bytes);  // the library puts other calls there
+        handler.function(data, count, from, handler.argument);
+        forget_memory(data, count * handler.unit);  // the library puts other calls there
     }
 };
 
@@ -102,6 +107,9 @@ UNALIASED_ROUTINE(void, shmemx_call, (shmemx_handler_t handler, const void* data
 ROUTINE(shmemx_handler_t, shmemx_register, (HandlerFunction fn, void* arg),
         const CheckedCollective check(routine, SHMEM_TEAM_WORLD);
         return library(fn == nullptr ? nullptr : Handler::run, new Handler{fn, arg}))
+ROUTINE(shmemx_handler_t, shmemx_register_items, (size_t item_bytes, HandlerFunction fn, void* arg),
+        const CheckedCollective check(routine, SHMEM_TEAM_WORLD);
+        return library(item_bytes, fn == nullptr ? nullptr : Handler::run, new Handler{fn, arg, item_bytes}))
 ROUTINE(int, shmemx_poll, (), return library())
 ROUTINE(void, shmemx_drain, (), library(); meet_after_drain(routine))
 

@@ -19,8 +19,8 @@ template <class Word, spml::AtomicOp op, spml::Blocking blocking>
     if constexpr (op == spml::AtomicOp::load) {
         if (is_constant(dest, sizeof(Word))) return store_bytes(fetched, load_bytes<Word>(dest));
     }
-    call.stream().atomic(call.pe(), atomic_address(dest, sizeof(Word), sizeof(Word)),
-                         {op, sizeof(Word), operand, expected}, fetched, blocking);
+    call.operations().atomic(call.pe(), atomic_address(dest, sizeof(Word), sizeof(Word)),
+                             {op, sizeof(Word), operand, expected}, fetched, blocking);
 }
 
 template <class Word, spml::AtomicOp op, spml::Blocking blocking>

@@ -35,4 +35,5 @@ constinit const quietus::CheckerServices quietus_checker_services{
         [](const void* pointer) { return quietus::variable_name(quietus::runtime().fabric.memory(), pointer); },
     .has_postponed_calls = quietus::has_postponed_calls,
     .call_at_crash = [](void (*last_words)()) { quietus::failure_context().last_words = last_words; },
+    .force_switches = [] { quietus::runtime().force_switches(); },
 };

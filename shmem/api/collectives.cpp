@@ -13,7 +13,7 @@ template <Collective kind, class Where>
     const Call call(site, Call::synchronizes);
     if (!call) return;
     Group& group = group_of(where);
-    if (kind == Collective::barrier) runtime().default_stream.complete(spml::Switch::never);
+    if (kind == Collective::barrier) runtime().default_context.complete(spml::Switch::never);
     spml::flush_sources();
     group.meet(signature_of<Where>(kind));
 }

@@ -110,7 +110,7 @@ ROUTINE(void, shmemx_drain, void) {
     if (!call) return;
     Group& world = group_of(SHMEM_TEAM_WORLD);
     remote_calls().drain([&](const spml::CallCounts& own, spml::CallCounts& total) -> spml::Background::Operation& {
-        runtime().default_stream.complete(spml::Switch::never);
+        runtime().default_context.complete(spml::Switch::never);
         const Reduction sum{fold_for<uint64_t, ReduceOp::sum>(), sizeof own / sizeof(uint64_t), sizeof own};
         return runtime().nonblocking.start_for_drain(world, {{Collective::drain}, &total, &own, sum});
     });

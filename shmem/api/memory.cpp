@@ -14,7 +14,7 @@ template <class Bookkeeping>
 void barrier(Collective kind, size_t bytes, uint64_t other_arguments, const Bookkeeping& bookkeeping) {
     Runtime& job = runtime();
     check_collective_is_allowed();
-    job.default_stream.complete(spml::Switch::never);
+    job.default_context.complete(spml::Switch::never);
     job.world.meet_during({.kind = kind, .root = static_cast<int32_t>(other_arguments), .bytes = bytes}, bookkeeping);
 }
 

@@ -7,7 +7,8 @@ using namespace quietus;
 namespace {
 
 [[gnu::noinline]] void slow_order(shmem_ctx_t ctx, void (spml::Context::*order)(), Site site) {
-    if (const Call call(site, Call::synchronizes); call && ctx != SHMEM_CTX_INVALID) (context_of(ctx).stream.*order)();
+    if (const Call call(site, Call::synchronizes); call && ctx != SHMEM_CTX_INVALID)
+        (context_of(ctx).operations.*order)();
 }
 
 template <class Ctx>
@@ -39,7 +40,7 @@ void quiet_pes(shmem_ctx_t ctx, const int* pes, size_t count, Site site) {
     check_local_buffer(pes, size_of_array(count, sizeof *pes));
     std::vector<int> targets(count);
     std::transform(pes, pes + count, targets.begin(), [&](int pe) { return world_pe(context, pe); });
-    context.stream.quiet(targets);
+    context.operations.quiet(targets);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ template <size_t size, Blocking blocking>
     if (bytes == 0) return;
     const spml::Address address = symmetric_address(dest, bytes);
     check_local_buffer(source, bytes, BufferUse::source);
-    call.stream().put(call.pe(), address, source, bytes, blocking);
+    call.operations().put(call.pe(), address, source, bytes, blocking);
 }
 
 template <size_t size, Blocking blocking>
@@ -25,7 +25,7 @@ template <size_t size, Blocking blocking>
     check_local_buffer(dest, bytes, BufferUse::destination);
     if (blocking == Blocking::yes) spml::switch_if_forced();
     if (is_constant(source, bytes)) return spml::copy(dest, source, bytes);
-    call.stream().get(call.pe(), dest, symmetric_address(source, bytes), bytes, blocking);
+    call.operations().get(call.pe(), dest, symmetric_address(source, bytes), bytes, blocking);
 }
 
 // Whether there is something to move, and no overflow to fear when the count is multiplied.
@@ -147,7 +147,7 @@ struct Blocks {
     const spml::Strided shape = blocks.checked();
     const spml::Address address = symmetric_address(dest, spml::extent(shape.block, shape.count, shape.dest_stride));
     check_local_blocks(source, shape.block, shape.count, shape.source_stride, BufferUse::source);
-    call.stream().put_strided(call.pe(), address, source, shape);
+    call.operations().put_strided(call.pe(), address, source, shape);
 }
 
 [[gnu::noinline]] void get_blocks(shmem_ctx_t ctx, void* dest, const void* source, const Blocks& blocks, int pe,
@@ -159,7 +159,7 @@ struct Blocks {
     check_local_blocks(dest, shape.block, shape.count, shape.dest_stride, BufferUse::destination);
     spml::switch_if_forced();
     if (is_constant(source, source_extent)) return spml::copy_strided(dest, source, shape);
-    call.stream().get_strided(call.pe(), dest, symmetric_address(source, source_extent), shape);
+    call.operations().get_strided(call.pe(), dest, symmetric_address(source, source_extent), shape);
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ template <class Attempt>
     const char* outer = this_thread.call.name;
     this_thread.call = site;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    const bool is_done = attempt(slot.object->stream, slot.object->members.pe(pe), *address);
+    const bool is_done = attempt(slot.object->operations, slot.object->members.pe(pe), *address);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     this_thread.call.name = outer;
     return is_done;

@@ -46,7 +46,7 @@ void finalize(Site site) {
     Runtime& job = runtime();
     job.nonblocking.complete_all();
     if (--job.nesting == 0) return tear_down(Teardown::by_finalize, call);
-    job.default_stream.complete(spml::Switch::never);
+    job.default_context.complete(spml::Switch::never);
     job.world.meet({Collective::barrier});
 }
 

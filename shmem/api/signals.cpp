@@ -26,10 +26,10 @@ struct Signal {
     const AtomicOp op = signal.op == SHMEM_SIGNAL_SET ? AtomicOp::store : AtomicOp::add;
     const spml::Atomic update{op, sizeof(uint64_t), signal.value};
     const size_t bytes = size_of_array(count, size);
-    if (bytes == 0) return call.stream().atomic(call.pe(), word, update, nullptr, Blocking::no);
+    if (bytes == 0) return call.operations().atomic(call.pe(), word, update, nullptr, Blocking::no);
     const spml::Address address = symmetric_address(dest, bytes);
     check_local_buffer(source, bytes, BufferUse::source);
-    call.stream().put_signal(call.pe(), address, source, bytes, word, update, blocking);
+    call.operations().put_signal(call.pe(), address, source, bytes, word, update, blocking);
 }
 
 template <size_t size, class Ctx>

@@ -68,7 +68,7 @@ int create_context(shmem_team_t handle, long options, shmem_ctx_t* ctx) {
 }
 
 void destroy_context(shmem_ctx_t handle) {
-    Contexts::find(handle)->stream.complete(spml::Switch::never);
+    Contexts::find(handle)->operations.complete(spml::Switch::never);
     full_fence();
     team_of(runtime().contexts.remove(handle)->team).remove_context(handle);
 }
@@ -175,14 +175,14 @@ ROUTINE(void, shmem_ctx_session_start, shmem_ctx_t ctx, long options, const shme
         long /*config_mask*/) {
     const Call call(HERE, Call::synchronizes);
     if (!call || ctx == SHMEM_CTX_INVALID) return;
-    spml::Context& stream = context_of(ctx).stream;
-    if ((options & SHMEM_CTX_SESSION_BATCH) != 0) stream.set_batch_session(true);
+    spml::Context& operations = context_of(ctx).operations;
+    if ((options & SHMEM_CTX_SESSION_BATCH) != 0) operations.set_batch_session(true);
 }
 
 ROUTINE(void, shmem_ctx_session_stop, shmem_ctx_t ctx) {
     const Call call(HERE, Call::synchronizes);
     if (!call || ctx == SHMEM_CTX_INVALID) return;
-    spml::Context& stream = context_of(ctx).stream;
-    stream.set_batch_session(false);
-    stream.send_now();
+    spml::Context& operations = context_of(ctx).operations;
+    operations.set_batch_session(false);
+    operations.send_now();
 }

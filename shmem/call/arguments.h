@@ -92,7 +92,7 @@ public:
         if (bytes != 0) check_target(address, pe_);
     }
 
-    spml::Context& stream() const { return context_.stream; }
+    spml::Context& operations() const { return context_.operations; }
     int pe() const { return pe_; }
 
 private:

@@ -38,7 +38,7 @@ bool must_postpone() {
 }
 
 void postpone(std::function<void()> make) {
-    runtime().default_stream.complete();
+    runtime().default_context.complete(spml::Switch::never);
     const std::lock_guard guard(postponed_lock);
     if (postponed_calls == nullptr) postponed_calls = new std::vector<PostponedCall>;
     postponed_calls->push_back({this_thread.call, std::move(make)});

@@ -36,12 +36,18 @@ Runtime::Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::G
       world(add_predefined_teams()),
       farewell(fabric, nullptr, world.members(), farewell_id),
       active_sets(world, departures),
-      default_stream(add_default_context()) {
+      default_context(add_default_context()) {
     require_room(farewell);
     if (fabric.directory().job_has(spml::wants_threads)) active_sets.tell_apart_by_sync();
 }
 
 Runtime::~Runtime() { delete remote_calls; }
+
+void Runtime::force_switches() {
+    if (std::exchange(spml::wait_policy.forces_switches, true)) return;
+    spml::close_direct_path();
+    contexts.close_routes();
+}
 
 Group& Runtime::add_predefined_teams() {
     const std::span<const int> host = fabric.directory().pes_of_own_host();
@@ -61,7 +67,7 @@ spml::Context& Runtime::add_default_context() {
     contexts.add(
         std::make_unique<Context>(fabric, spml::Context::Kind::default_context, SHMEM_TEAM_WORLD, world.members(), 0),
         spml::direct_path.world, true);
-    return Contexts::find(SHMEM_CTX_DEFAULT)->stream;
+    return Contexts::find(SHMEM_CTX_DEFAULT)->operations;
 }
 
 bool has_runtime() {

@@ -17,6 +17,8 @@ struct Runtime {
     // Every PE of the job calls it.
     Runtime(spml::Launcher& launcher, const Settings& chosen, const spml::Globals& globals, int level);
     ~Runtime();
+    // Takes all calls off the direct path, so that they come to where they may switch.
+    void force_switches();
 
     const Settings settings;
     int thread_level;
@@ -38,7 +40,7 @@ struct Runtime {
     Group farewell;
     ActiveSets active_sets;
     Contexts contexts;
-    spml::Context& default_stream;
+    spml::Context& default_context;
     std::atomic<spml::RemoteCalls*> remote_calls{nullptr};  // made by the first routine that needs it
 
 private:

@@ -137,13 +137,13 @@ private:
 
     uint32_t fetch(int pe, spml::Address word, AtomicOp op, uint32_t operand, uint32_t expected = 0) const {
         std::array<uint32_t, 2> old{};  // room for the widest result
-        job_.default_stream.atomic(pe, word, {op, sizeof operand, operand, expected}, old.data(), spml::Blocking::yes);
+        job_.default_context.atomic(pe, word, {op, sizeof operand, operand, expected}, old.data(), spml::Blocking::yes);
         return old[0];
     }
     void notify(uint32_t stored_pe, uint32_t bits) const {
-        job_.default_stream.atomic(static_cast<int>(stored_pe - 1), address_ + node_offset_,
-                                   {AtomicOp::add, sizeof bits, bits}, nullptr, spml::Blocking::no);
-        job_.default_stream.send_now();
+        job_.default_context.atomic(static_cast<int>(stored_pe - 1), address_ + node_offset_,
+                                    {AtomicOp::add, sizeof bits, bits}, nullptr, spml::Blocking::no);
+        job_.default_context.send_now();
     }
     // Returns the tail that it found, and leaves it if that is not the `expected` one.
     uint32_t replace_tail(std::optional<uint32_t> expected, uint32_t tail) const {
@@ -218,7 +218,7 @@ void clear_lock(Word* lock, Site site) {
             "returned 0",
             variable_name(job.fabric.memory(), lock).c_str());
     }
-    job.default_stream.complete(Switch::allowed);
+    job.default_context.complete(Switch::allowed);
     with_lock(where, [](const auto& queue) { queue.release(); });
     job.held_locks.forget(lock);
     spml::switch_if_forced();

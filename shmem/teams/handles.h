@@ -66,9 +66,9 @@ public:
         }
     }
 
-    // For a forked child, where no lock can be trusted.
+    // It takes no lock, as a forked child can trust none. A thread that has just passed the check may use the table.
     void close_routes() {
-        for (size_t index = 1; index < next_; index++) slots_[index].routes = {};
+        for (size_t index = 1; index < next_; index++) slots_[index].routes.pes = slots_[index].routes.atomic_pes = 0;
     }
 
     // Makes every handle invalid, but keeps the objects: other threads may still be using them.

@@ -42,9 +42,9 @@ private:
 
 struct Context {
     Context(spml::Fabric& fabric, spml::Context::Kind kind, shmem_team_t team, Members members, long options)
-        : stream(fabric, kind), members(members), team(team), options(options) {}
+        : operations(fabric, kind), members(members), team(team), options(options) {}
 
-    spml::Context stream;
+    spml::Context operations;
     Members members;
     shmem_team_t team;
     long options;

@@ -111,6 +111,15 @@ def test_memory_model(cluster, layout, mode):
     assert (result.status, result.err) == (0, ""), result
 
 
+@layouts_and_modes(("2x2-round-robin", "batched"), ("uneven-block", "relayed"), ("uneven-round-robin", "native"))
+def test_model_of_loops_calls_and_collectives(cluster, layout, mode):
+    seed = 1 + list(LAYOUTS).index(layout) * len(MODES) + list(MODES).index(mode)
+    ending = ["finalize", "return", "exit_in_iteration", "exit_in_handler"][seed % 4]
+    result = run(cluster, layout, build(TESTS / "irregular/model.c"), seed, ending,
+                 env={**MODES[mode], "SHMEM_STRESS": seed}, limit=120)
+    assert (result.status, result.err) == (0, ""), result
+
+
 @layouts_and_modes(("uneven-round-robin", "relayed"), ("2x2-block", "batched"))
 @pytest.mark.parametrize("scenario", ["order_and_sizes", "handlers_call_again"])
 def test_remote_calls(cluster, layout, mode, scenario):

@@ -58,6 +58,30 @@ static void look_at_y(const void* data, size_t bytes, int from, void* unused) {
     USE(y);  // races
 }
 
+static void read_cells(const void* items, size_t count, int from, void* unused);
+PAIR(items_are_handled_after_what_was_complete) {
+    const shmemx_handler_t handler = shmemx_register_items(sizeof(int), read_cells, NULL);
+    if (me == 0) shmem_long_put(table, source, 8, 1);  // races
+    if (right) shmem_quiet();
+    for (int cell = 0; cell < 8 && me == 0; cell++) shmemx_call(handler, &cell, sizeof cell, 1);
+    shmemx_drain();
+}
+static void read_cells(const void* items, size_t count, int from, void* unused) {
+    (void)from, (void)unused;
+    for (size_t k = 0; k < count; k++) USE(table[((const int*)items)[k]]);  // races
+}
+
+static void take_ticket_and_put(size_t i, void* next);
+PAIR(iterations_switch_on_one_host_too) {
+    if (me == 0) shmemx_forall(64, take_ticket_and_put, &(long){0});
+}
+static void take_ticket_and_put(size_t i, void* next) {
+    const long ticket = *(long*)next;
+    if (!right) USE(shmem_long_g(&x, 2));
+    *(long*)next = ticket + 1;
+    shmem_long_p(&table[ticket], (long)i, 1);  // races
+}
+
 static void write_x(const void* data, size_t bytes, int from, void* unused);
 PAIR(drain_orders_handlers_before_what_follows) {
     const shmemx_handler_t handler = shmemx_register(write_x, NULL);
