@@ -27,7 +27,7 @@ public:
     // of `completed` batches reaches that number.
     void await_batch(const std::atomic<uint64_t>& completed, uint64_t batch, int pe);
     bool has_others_under_way() const { return !scheduler_.is_empty(); }
-    // Runs `work` between two iterations, where it may wait and switch. It replaces work that has not begun.
+    // Runs `work` as if it were the next iteration to start. It replaces work that has not begun.
     void defer(std::function<void()> work) { deferred_ = std::move(work); }
 
     // While it lives, no further iteration starts.
@@ -58,6 +58,7 @@ private:
     void run_iterations() noexcept;
     void go_on(Task& from);
     Task& choose_next();
+    bool has_work_to_start() const { return holds_ == 0 && (next_ < count_ || deferred_ != nullptr); }
     bool wants_task() const;
     Task* add_task();
     void await_batch_first(AwaitedBatch& entry, AwaitedBatch batch, int pe);

@@ -51,7 +51,7 @@ private:
     size_t run_packet(Packet& packet) noexcept;
     void finish_packet();
     void run_until(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain);
-    void serve_and_await_window(int pe, Iterations* between_iterations_of);
+    void serve_and_await_window(int pe, Iterations* loop);
     void slow_down(int pe, bool may_run_handlers);
 
     Fabric& fabric_;

@@ -75,7 +75,7 @@ void RemoteCalls::call(int handler, const void* data, size_t bytes, int pe, Func
     const bool is_open = outboxes_.windows().is_open(pe);
     if (by_handler || (!has_sent && is_open)) return;
     // A handler, here or on that PE, may wait for what a suspended iteration has yet to do, such as releasing a lock.
-    // So in a loop, the handlers and the wait come between two iterations, where they may switch.
+    // So in a loop, the handlers and the wait become an iteration of their own.
     Iterations* loop = this_thread.task != nullptr ? Iterations::running() : nullptr;
     const bool is_left_to_loop = loop != nullptr && (is_open || loop->has_others_under_way());
     if (is_left_to_loop) {
@@ -101,7 +101,7 @@ void RemoteCalls::slow_down(int pe, bool may_run_handlers) {
     wait_at_most(excess() * 100 * microsecond, [&] { return excess() == 0 || (may_run_handlers && can_run()); });
 }
 
-void RemoteCalls::serve_and_await_window(int pe, Iterations* between_iterations_of) {
+void RemoteCalls::serve_and_await_window(int pe, Iterations* loop) {
     engine.poll();
     run_arrived();
     const auto explain = [pe](Stall& stall) {
@@ -114,9 +114,10 @@ void RemoteCalls::serve_and_await_window(int pe, Iterations* between_iterations_
     };
     const auto is_open = [&] { return outboxes_.windows().is_open(pe); };
     for (; !is_open(); run_arrived()) {
-        const Iterations::Hold hold(between_iterations_of);
-        wait(
-            Switch::allowed, [&] { return can_run() || is_open(); }, explain);
+        // A suspended handler may be waiting for an iteration that has not started.
+        const bool was_running = is_running_;
+        const Iterations::Hold hold(was_running ? nullptr : loop);
+        wait(Switch::allowed, [&] { return can_run() || is_open() || is_running_ != was_running; }, explain);
     }
 }
 

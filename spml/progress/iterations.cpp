@@ -70,7 +70,7 @@ void Iterations::finish() {
 }
 
 void Iterations::run_iterations() noexcept {
-    while (next_ < count_ && holds_ == 0) {
+    while (has_work_to_start()) {
         deferred_ != nullptr ? std::exchange(deferred_, nullptr)() : body_(next_++, argument_);
     }
 }
@@ -106,7 +106,7 @@ Task& Iterations::run(Task& task) {
 }
 
 bool Iterations::wants_task() const {
-    return next_ < count_ && tasks_ < most_tasks_ && holds_ == 0 &&
+    return has_work_to_start() && tasks_ < most_tasks_ &&
            (tasks_ < fewest_under_way || task_pool::has_room());
 }
 

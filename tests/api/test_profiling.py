@@ -63,4 +63,5 @@ def test_every_function_is_called_by_the_tests(tmp_path):
     for name, *args in [["exchange"], ["atomics"], ["local_complete"], ["nonblocking", "types", "in_turn"]]:
         called |= set(passes(extension_program(name), *args, pes=2, path="mixed", env=env).out.split())
     # These run the program's code, whose calls the witness would take for the library's own.
-    assert NAMES - called == {f"shmemx_{name}" for name in ["forall", "register", "call", "poll", "drain"]}
+    assert NAMES - called == {
+        f"shmemx_{name}" for name in ["forall", "register", "register_items", "call", "poll", "drain"]}

@@ -307,13 +307,14 @@ static void poll_and_flood(size_t i, void* unused) {
     static char page[4096];
     if (i == 0) shmemx_call(first, unused, 0, me);
     while (i == 0 && count == 0) shmemx_poll();
+    while (i == 1 && count == 0) shmem_long_test(&flag, SHMEM_CMP_EQ, 1);
     for (int call = 0; i == 1 && call < 3000; call++) shmemx_call(first, page, sizeof page, (me + 1) % npes);
-    if (i == 2) flag = 1;
+    if (i == 1) flag = 1;
 }
 
 SCENARIO(a_flood_beside_a_suspended_handler) {
     first = shmemx_register(wait_for_last_iteration, NULL);
-    shmemx_forall(3, poll_and_flood, NULL);
+    shmemx_forall(2, poll_and_flood, NULL);
     shmemx_drain();
     CHECK(count == 3001);
 }
