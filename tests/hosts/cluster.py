@@ -10,6 +10,8 @@ from pathlib import Path
 REMOTE_SHELL = Path(__file__).with_name("remote-shell")
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 FRONT_END = "192.0.2.254"  # a range that is reserved for examples
+# A bridge with no address of its own takes the lowest of its ports', and cutting that port would cut off the launcher.
+SWITCH = "02:00:00:00:00:01"
 HOLD = "ip link set lo up; read -r pid _ </proc/self/stat; mount -t proc proc /proc; echo $pid; read -r _"
 
 
@@ -54,7 +56,7 @@ class Cluster:
         # A launcher gives its own host name to the processes that it starts, for them to call back.
         self._front_end = self._hold(
             ["unshare", *user, "--net", "--uts"],
-            f"hostname {FRONT_END}; ip link set lo up; ip link add name switch type bridge; "
+            f"hostname {FRONT_END}; ip link set lo up; ip link add name switch address {SWITCH} type bridge; "
             f"ip address add {FRONT_END}/24 dev switch; ip link set switch up; echo $$; read -r _")
 
     def _make_host(self, name: str, address: str) -> None:
