@@ -17,6 +17,7 @@
 #include "common/settings/settings_values.cpp"
 #include "common/system/descriptor.cpp"
 #include "common/system/event_loop.cpp"
+#include "common/system/host_filter.cpp"
 #include "common/system/interfaces.cpp"
 #include "common/system/interrupted_stack.cpp"
 #include "common/system/process_limits.cpp"

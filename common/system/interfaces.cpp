@@ -31,14 +31,28 @@ bool is_reachable(const ifaddrs& entry) {
     return !IN6_IS_ADDR_LINKLOCAL(&address);
 }
 
-bool are_on_one_network(const Interface& interface, const IpAddress& other) {
-    for (size_t i = 0; i < other.bytes.size(); i++) {
-        if (((interface.address.bytes[i] ^ other.bytes[i]) & interface.mask.bytes[i]) != 0) return false;
+std::vector<Interface> all_interfaces() {
+    std::vector<Interface> found;
+    ifaddrs* list = nullptr;
+    if (getifaddrs(&list) != 0) return {};
+    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+        if (!is_reachable(*entry)) continue;
+        const sa_family_t family = entry->ifa_addr->sa_family;
+        found.push_back({ip_address_of(entry->ifa_addr, family), ip_address_of(entry->ifa_netmask, family),
+                         entry->ifa_name, (entry->ifa_flags & IFF_LOOPBACK) != 0});
     }
-    return interface.address.family == other.family;
+    freeifaddrs(list);
+    return found;
 }
 
 }  // namespace
+
+bool Interface::shares_network_with(const IpAddress& other) const {
+    for (size_t i = 0; i < other.bytes.size(); i++) {
+        if (((address.bytes[i] ^ other.bytes[i]) & mask.bytes[i]) != 0) return false;
+    }
+    return address.family == other.family;
+}
 
 SocketAddress::SocketAddress(const IpAddress& address, uint16_t port)
     : length(address.family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6)) {
@@ -55,28 +69,34 @@ uint16_t SocketAddress::port() const { return ntohs(load_bytes<sockaddr_in>(&sto
 std::vector<Interface> usable_interfaces() {
     const char* setting = getenv("UCX_NET_DEVICES");
     const std::string devices = std::string(",") + (setting != nullptr ? setting : "") + ",";
-    std::vector<Interface> named;
-    std::vector<Interface> others;
-    ifaddrs* list = nullptr;
-    if (getifaddrs(&list) != 0) return {};
-    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-        if (!is_reachable(*entry)) continue;
-        const sa_family_t family = entry->ifa_addr->sa_family;
-        const Interface found{ip_address_of(entry->ifa_addr, family), ip_address_of(entry->ifa_netmask, family)};
-        if (devices.find(std::string(",") + entry->ifa_name + ",") != std::string::npos) named.push_back(found);
-        if ((entry->ifa_flags & IFF_LOOPBACK) == 0) others.push_back(found);
+    const auto is_named = [&](const Interface& one) {
+        return devices.find(',' + one.device + ',') != std::string::npos;
+    };
+    const std::vector<Interface> all = all_interfaces();
+    const bool names_any = std::any_of(all.begin(), all.end(), is_named);
+    std::vector<Interface> usable;
+    for (const int family : {AF_INET, AF_INET6}) {
+        for (const Interface& one : all) {
+            if (one.address.family != family || (names_any ? !is_named(one) : one.is_loopback)) continue;
+            const auto is_preferred = [&](const Interface& other) {
+                return other.device == one.device && other.address.family != family;
+            };
+            if (std::none_of(usable.begin(), usable.end(), is_preferred)) usable.push_back(one);
+        }
     }
-    freeifaddrs(list);
-    std::vector<Interface> usable = named.empty() ? others : named;
-    const auto is_ipv6 = [](const Interface& one) { return one.address.family == AF_INET6; };
-    if (!std::all_of(usable.begin(), usable.end(), is_ipv6)) std::erase_if(usable, is_ipv6);
     return usable;
+}
+
+std::vector<IpAddress> own_addresses() {
+    std::vector<IpAddress> addresses;
+    for (const Interface& interface : all_interfaces()) addresses.push_back(interface.address);
+    return addresses;
 }
 
 IpAddress nearest_address(const std::vector<IpAddress>& candidates, const std::vector<Interface>& own) {
     const auto distance = [&](const IpAddress& candidate) {
         const auto is_own = [&](const Interface& interface) { return interface.address == candidate; };
-        const auto is_near = [&](const Interface& interface) { return are_on_one_network(interface, candidate); };
+        const auto is_near = [&](const Interface& interface) { return interface.shares_network_with(candidate); };
         if (std::any_of(own.begin(), own.end(), is_own)) return 2;
         return std::any_of(own.begin(), own.end(), is_near) ? 0 : 1;
     };

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace quietus {
@@ -32,11 +33,17 @@ private:
 struct Interface {
     IpAddress address;
     IpAddress mask;
+    std::string device;
+    bool is_loopback = false;
+
+    bool shares_network_with(const IpAddress& other) const;
 };
 
-// Those that UCX_NET_DEVICES names, if it names any; otherwise all that are up but loopback. They are all of one
-// family: IPv6 only where there is no IPv4.
+// Those that UCX_NET_DEVICES names, if it names any; otherwise all that are up but loopback. As with UCX, a device's
+// IPv6 addresses count only if it has no IPv4 address. They come last.
 std::vector<Interface> usable_interfaces();
+// Every address from which this machine may connect to another, or to itself.
+std::vector<IpAddress> own_addresses();
 
 // Prefers one on a network of our own. One that is our own comes last: many machines have the same container bridge.
 IpAddress nearest_address(const std::vector<IpAddress>& candidates, const std::vector<Interface>& own);

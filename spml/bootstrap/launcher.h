@@ -1,6 +1,7 @@
 // The process manager as one init sees it. Keys carry the number of the init, since each can be written only once.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -22,13 +23,20 @@ public:
     // `meanwhile` runs about every millisecond.
     void fence(FunctionRef<void()> meanwhile, Collect collect = Collect::no);
     void fence(Collect collect = Collect::no);
-    bool is_first_init() const { return generation_ == 0; }
+
+    // Every PE calls it first. From then on, keys also carry the job's number: a launcher keeps the values of an
+    // earlier program of the same launch.
+    void agree_on_job();
+    // A random number, which tells this init of this job from all others.
+    uint64_t job() const { return job_; }
 
 private:
+    std::string full_key(const char* key) const;
     [[noreturn]] void give_up(const char* step) const;
 
     ProcessManager& manager_;
     unsigned generation_;
+    uint64_t job_ = 0;
 };
 
 }  // namespace quietus::spml

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sys/eventfd.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -31,23 +30,12 @@ auto retrying(Call call) {
     return result;
 }
 
-std::string job_name(Launcher& launcher) {
-    if (launcher.rank() == 0) {
-        uint64_t random = mix(now(), getpid());
-        [[maybe_unused]] const ssize_t length = getrandom(&random, sizeof random, GRND_NONBLOCK);
-        launcher.put("job", formatted("%016lx", random));
-    }
-    // A PMIx server that has some of a PE's values does not ask for later ones.
-    launcher.fence(launcher.is_first_init() ? Collect::no : Collect::yes);
-    return launcher.get(0, "job");
-}
-
-sockaddr_un meeting_point(const std::string& job) {
+sockaddr_un meeting_point(uint64_t job) {
     uint64_t machine = 0;
     for (const char c : machine_identity()) machine = mix(machine, c);
     sockaddr_un address{};
     address.sun_family = AF_UNIX;
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "quietus-%s-%016lx", job.c_str(), machine);
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "quietus-%016lx-%016lx", job, machine);
     return address;
 }
 
@@ -143,7 +131,8 @@ MachineFiles meet_neighbours(Launcher& launcher, std::string_view introduction,
                              FunctionRef<Descriptor(const std::vector<std::string>&)> create_table) {
     std::vector<Descriptor> guests;
     if (launcher.size() > 1) {
-        const sockaddr_un address = meeting_point(job_name(launcher));
+        launcher.agree_on_job();
+        const sockaddr_un address = meeting_point(launcher.job());
         const Descriptor listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
         if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
             if (errno != EADDRINUSE) give_up("bind");

@@ -5,11 +5,12 @@
 
 #include "common/base/packing.h"
 #include "common/ending/failure.h"
+#include "spml/bootstrap/admission.h"
 
 namespace quietus::spml {
 
 Directory::Directory(Launcher& launcher, Machine& machine, const Memory& memory, Contact own)
-    : arena_(machine.arena()), own_pe_(launcher.rank()), size_(launcher.size()) {
+    : arena_(machine.arena()), job_(launcher.job()), own_pe_(launcher.rank()), size_(launcher.size()) {
     char* block =
         machine.attach_bytes(directory_key, sizeof(Summary) + size_ * (sizeof(PeEntry) + sizeof(MachineEntry)));
     summary_ = reinterpret_cast<Summary*>(block);
@@ -38,6 +39,17 @@ Directory::Directory(Launcher& launcher, Machine& machine, const Memory& memory,
         }
     }
     machine.barrier();
+    if (machine.size() < size_) admit_machines(launcher);
+}
+
+void Directory::admit_machines(Launcher& launcher) const {
+    std::vector<IpAddress> addresses;
+    for (const MachineEntry& entry : std::span(machines_, machines())) {
+        const auto* first = reinterpret_cast<const IpAddress*>(arena_.at(entry.addresses));
+        addresses.insert(addresses.end(), first, first + entry.address_count);
+    }
+    admit_hosts(addresses);
+    launcher.fence();  // a connection that came too early would be tried again only after a second
 }
 
 size_t Directory::store(std::string_view bytes) {
@@ -59,6 +71,11 @@ std::string Directory::describe_machine(const Machine& machine, const Memory& me
     description += bytes_of(machine.board().heap_size);
     description += bytes_of(memory.shares(heap_segment));
     description += bytes_of(memory.shares_everything());
+    std::string addresses;
+    if (machine.size() < size_) {
+        for (const IpAddress& address : own_addresses()) addresses += bytes_of(address);
+    }
+    pack_string(description, addresses);
     for (const Member& member : machine.members()) {
         description += bytes_of(member.pe);
         description += bytes_of(member.program);
@@ -76,6 +93,9 @@ void Directory::add_machine(std::string_view description) {
     summary_->heap_size = std::min(summary_->heap_size, in.value<size_t>());
     entry.shares_heaps = in.value<char>() != 0;
     entry.shares_everything = in.value<char>() != 0;
+    const std::string_view addresses = in.string();
+    entry.address_count = addresses.size() / sizeof(IpAddress);
+    if (!addresses.empty()) entry.addresses = store(addresses);
     std::string members;
     for (int i = 0; i < entry.size; i++) {
         const int pe = in.value<int>();

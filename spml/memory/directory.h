@@ -14,7 +14,9 @@ public:
         int size;
         bool shares_heaps;
         bool shares_everything;
-        size_t members;  // arena offset of their PE numbers, ascending
+        size_t members;    // arena offset of their PE numbers, ascending
+        size_t addresses;  // arena offset of its IP addresses
+        size_t address_count;
     };
 
     // What others need to reach a PE.
@@ -27,6 +29,7 @@ public:
     // Every PE of the job calls it.
     Directory(Launcher& launcher, Machine& machine, const Memory& memory, Contact own);
 
+    uint64_t job() const { return job_; }
     int own_pe() const { return own_pe_; }
     int size() const { return size_; }
     int machines() const { return summary_->machines; }
@@ -65,8 +68,10 @@ private:
     void store_contact(int pe, std::string_view packed);
     std::string describe_machine(const Machine& machine, const Memory& memory) const;
     void add_machine(std::string_view description);
+    void admit_machines(Launcher& launcher) const;
 
     Arena& arena_;
+    uint64_t job_;
     int own_pe_;
     int size_;
     Summary* summary_;

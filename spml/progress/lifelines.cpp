@@ -14,7 +14,7 @@
 #include "common/ending/failure.h"
 #include "common/output/message.h"
 #include "common/system/clock.h"
-#include "common/system/interfaces.h"
+#include "spml/bootstrap/admission.h"
 
 namespace quietus::spml {
 namespace {
@@ -37,22 +37,39 @@ bool has_connected(int socket) {
     return ready.revents == POLLOUT;
 }
 
+// What a PE tells the others through the directory.
+struct LifelineContact {
+    explicit LifelineContact(std::string_view packed) {
+        Unpacker in(packed);
+        port = in.value<uint16_t>();
+        while (in.ok() && !in.rest().empty()) listens_on.push_back(in.value<IpAddress>());
+    }
+
+    uint16_t port;
+    std::vector<IpAddress> listens_on;
+};
+
+// A message is one byte, in the place of the last of the job's number. The port of a PE that has died may have passed
+// to another job.
+constexpr uint64_t byte_of_message = 0xff;
+
 }  // namespace
 
 Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machines, double timeout)
     : loop_(loop), machine_(machine), timeout_(timeout) {
     if (!several_machines) return;
-    const std::vector<Interface> interfaces = usable_interfaces();
-    if (interfaces.empty()) return;
-    const IpAddress& first = interfaces[0].address;
-    SocketAddress address(interfaces.size() == 1 ? first : IpAddress{first.family}, 0);
-    listener_ = tcp_socket(first.family);
-    if (bind(listener_.get(), address.get(), address.length) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
-        getsockname(listener_.get(), address.get(), &address.length) != 0) {
+    interfaces_ = usable_interfaces();
+    if (interfaces_.empty()) return;
+    const IpAddress& last = interfaces_.back().address;  // IPv6 if any is, and such a socket takes IPv4 too
+    SocketAddress address(interfaces_.size() == 1 ? last : IpAddress{last.family}, 0);
+    listener_ = tcp_socket(last.family);
+    if (last.family == AF_INET6) set_option(listener_.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(listener_.get(), address.get(), address.length) != 0) return;
+    guard_listener(listener_.get());
+    if (listen(listener_.get(), SOMAXCONN) != 0 || getsockname(listener_.get(), address.get(), &address.length) != 0)
         return;
-    }
     contact_ = bytes_of(address.port());
-    for (const Interface& interface : interfaces) contact_ += bytes_of(interface.address);
+    for (const Interface& interface : interfaces_) contact_ += bytes_of(interface.address);
     accepter_ = std::make_unique<Event>(loop, listener_.get(), Event::When::readable, [this] { accept_waiting(); });
     accepter_->enable();
 }
@@ -74,9 +91,11 @@ std::optional<int> Lifelines::connect(const Directory& directory, bool watch_nei
     const int next = (directory.own_machine() + 1) % directory.machines();
     is_watched_ = machine_.attach<std::atomic<bool>>(lifelines_key, directory.machines());
     is_watched_[directory.own_machine()] = is_watched_[next] = true;
+    // A device that executes transfers reports a cut link by itself.
+    if (machine_.own_index() == 0 && directory.job_has(lacks_device_transfers)) watch_further_networks();
     const std::span<const int> pes = directory.pes_of_machine(next);
     for (size_t index = machine_.own_index(); index < pes.size(); index += machine_.size()) {
-        Descriptor socket = start_connecting(pes[index]);
+        Descriptor socket = start_connecting(pes[index], nearest_address_of(pes[index]));
         if (!socket || !has_connected(socket.get())) return pes[index];
         watch(pes[index], std::move(socket));
         if (index != 0) continue;
@@ -87,18 +106,45 @@ std::optional<int> Lifelines::connect(const Directory& directory, bool watch_nei
     return std::nullopt;
 }
 
-Descriptor Lifelines::start_connecting(int pe) const {
-    Unpacker contact(directory_->contact(pe).lifeline);
-    const auto port = contact.value<uint16_t>();
-    std::vector<IpAddress> candidates;
-    while (contact.ok() && !contact.rest().empty()) candidates.push_back(contact.value<IpAddress>());
-    if (candidates.empty()) return {};
-    const IpAddress nearest = nearest_address(candidates, usable_interfaces());
-    SocketAddress address(nearest, port);
+// Tries every other address of the next machine, and on a network that this lacks, the first machine that is on it.
+void Lifelines::watch_further_networks() {
+    std::vector<Interface> unwatched = interfaces_;
+    const std::vector<IpAddress> own = own_addresses();
+    for (int distance = 1; distance < directory_->machines() && !unwatched.empty(); distance++) {
+        const int pe = directory_->pes_of_machine((directory_->own_machine() + distance) % directory_->machines())[0];
+        for (const IpAddress& host : LifelineContact(directory_->contact(pe).lifeline).listens_on) {
+            if (std::find(own.begin(), own.end(), host) != own.end()) continue;
+            const auto leads_there = [&](const Interface& interface) { return interface.shares_network_with(host); };
+            const bool is_new_network = std::erase_if(unwatched, leads_there) != 0;
+            if (distance == 1 ? host != nearest_address_of(pe) : is_new_network) try_line(pe, host);
+        }
+    }
+}
+
+void Lifelines::try_line(int pe, const IpAddress& host) {
+    Descriptor socket = start_connecting(pe, host);
+    if (!socket) return;
+    Line& line = watch(pe, std::move(socket));
+    line.event->disable();
+    line.trial = std::make_unique<Event>(loop_, line.socket.get(), Event::When::writable, [&line] {
+        line.trial->disable();
+        if (has_connected(line.socket.get())) line.event->enable();
+    });
+    line.trial->enable();
+}
+
+IpAddress Lifelines::nearest_address_of(int pe) const {
+    const LifelineContact contact(directory_->contact(pe).lifeline);
+    return contact.listens_on.empty() ? IpAddress() : nearest_address(contact.listens_on, interfaces_);
+}
+
+Descriptor Lifelines::start_connecting(int pe, const IpAddress& host) const {
+    if (host.family == AF_UNSPEC) return {};
+    SocketAddress address(host, LifelineContact(directory_->contact(pe).lifeline).port);
 
     // An idle period and three unanswered probes take two thirds of the time-out.
     const int period = static_cast<int>(std::clamp(timeout_ / 6, 1.0, 32767.0));
-    Descriptor socket = tcp_socket(nearest.family);
+    Descriptor socket = tcp_socket(host.family);
     set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, period);
     set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, period);
@@ -108,12 +154,13 @@ Descriptor Lifelines::start_connecting(int pe) const {
     return started ? std::move(socket) : Descriptor();
 }
 
-void Lifelines::watch(int pe, Descriptor socket) {
+Lifelines::Line& Lifelines::watch(int pe, Descriptor socket) {
     const std::lock_guard guard(mutex_);
     Line& line = lines_.emplace_back(Line{pe, std::move(socket), nullptr});
     line.event =
         std::make_unique<Event>(loop_, line.socket.get(), Event::When::readable, [this, &line] { read_from(line); });
     line.event->enable();
+    return line;
 }
 
 void Lifelines::suspect(int pe) {
@@ -130,7 +177,7 @@ void Lifelines::watch_suspects() {
     const std::vector<int> suspects = std::exchange(suspects_, {});
     guard.unlock();
     for (const int pe : suspects) {
-        if (Descriptor socket = start_connecting(pe)) watch(pe, std::move(socket));
+        if (Descriptor socket = start_connecting(pe, nearest_address_of(pe))) watch(pe, std::move(socket));
     }
 }
 
@@ -163,12 +210,15 @@ void Lifelines::check_from_handler() {
 }
 
 void Lifelines::read_from(Line& line) {
-    char byte = 0;
-    const ssize_t length = recv(line.socket.get(), &byte, 1, 0);
+    uint64_t message = 0;
+    ssize_t length = recv(line.socket.get(), &message, sizeof message, 0);
     const int error = length < 0 ? errno : ECONNRESET;
     if (error == EAGAIN || error == EINTR) return;
+    if (length != sizeof message || (message ^ directory_->job()) > byte_of_message) length = 0;
+    const auto byte = static_cast<char>(message & byte_of_message);
     const bool is_token = length > 0 && byte <= every_lap;
-    if (line.pe >= 0 && line.pe == next_first_pe_) laps_received_ = is_token ? byte : every_lap;
+    if (line.pe >= 0 && line.pe == next_first_pe_)
+        laps_received_ = std::max<int>(laps_received_, is_token ? byte : every_lap);
     if (is_token) return;
     line.event->disable();
     if (length > 0 && (byte == news_of_ending || byte == news_of_failure)) {
@@ -189,12 +239,17 @@ void Lifelines::lost(int pe, const char* cause) {
 
 void Lifelines::announce_job_ending() { announce(job_has_failed() ? news_of_failure : news_of_ending); }
 
+void Lifelines::send_byte(const Line& line, char byte) const {
+    const uint64_t message = (directory_->job() & ~byte_of_message) | static_cast<uint8_t>(byte);
+    send(line.socket.get(), &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 void Lifelines::pass_token(int lap) {
     const std::lock_guard guard(mutex_);
     if (lap <= laps_passed_) return;
     const auto token = static_cast<char>(laps_passed_ = lap);
     for (const Line& line : lines_) {
-        if (line.pe < 0) send(line.socket.get(), &token, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (line.pe < 0) send_byte(line, token);
     }
 }
 
@@ -213,7 +268,7 @@ void Lifelines::close() {
 void Lifelines::announce(char news) {
     const std::lock_guard guard(mutex_);
     if (std::exchange(announced_, true)) return;
-    for (const Line& line : lines_) send(line.socket.get(), &news, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    for (const Line& line : lines_) send_byte(line, news);
 }
 
 }  // namespace quietus::spml

@@ -1,7 +1,8 @@
 // Notices a PE that is lost. Only the kernel's word counts, so a PE that is slow or stopped in a debugger never is.
 //
-// Across machines, each PE is tied to a PE of the previous machine by an idle TCP connection with keep-alives. Within
-// one, each watches the next one's process, for launchers that let a job run on without it.
+// Across machines, each PE is tied to a PE of the previous machine by an idle TCP connection with keep-alives. UCX
+// spreads TCP traffic over all networks, so a machine's first PE also has such a connection on each further network.
+// Within a machine, each PE watches the next one's process, for launchers that let a job run on without it.
 #pragma once
 
 #include <list>
@@ -10,6 +11,7 @@
 #include <string>
 
 #include "common/system/event_loop.h"
+#include "common/system/interfaces.h"
 #include "spml/memory/directory.h"
 
 namespace quietus::spml {
@@ -42,12 +44,18 @@ private:
         int pe;  // -1 for one that was accepted
         Descriptor socket;
         std::unique_ptr<Event> event;
+        // Enabled until a line on a further network is made. If it never is, that network does not join the two hosts.
+        std::unique_ptr<Event> trial = nullptr;
     };
 
-    Descriptor start_connecting(int pe) const;
+    IpAddress nearest_address_of(int pe) const;
+    Descriptor start_connecting(int pe, const IpAddress& host) const;
+    void watch_further_networks();
+    void try_line(int pe, const IpAddress& host);
+    void send_byte(const Line& line, char byte) const;
     void accept_waiting();
     void announce(char news);
-    void watch(int pe, Descriptor socket);
+    Line& watch(int pe, Descriptor socket);
     void watch_suspects();
     void watch_process(const Member& neighbour);
     void read_from(Line& line);
@@ -58,6 +66,7 @@ private:
     const Machine& machine_;
     const Directory* directory_ = nullptr;
     double timeout_;
+    std::vector<Interface> interfaces_;
     std::string contact_;
     Descriptor listener_;
     std::unique_ptr<Event> accepter_;

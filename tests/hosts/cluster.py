@@ -71,10 +71,15 @@ class Cluster:
                  f"ip link set {port} master switch up"])
         execute([*self.on_host(name), "sh", "-ec", f"ip address add {address} dev {device}; ip link set {device} up"])
 
-    def add_ipv6_network(self) -> None:
+    def add_ipv6_network(self, names: list[str] | None = None) -> None:
         """Each host gets an eth1 that has no IPv4 address. Its port at the switch is the host's name and "-6"."""
-        for number, name in enumerate(self.names, 1):
+        for number, name in enumerate(names or self.names, 1):
             self._plug_in(name, f"{name}-6", "eth1", f"2001:db8::{number}/64 nodad")
+
+    def add_second_network(self) -> None:
+        """Each host gets an eth1 on another IPv4 network. Its port at the switch is the host's name and "-b"."""
+        for number, name in enumerate(self.names, 1):
+            self._plug_in(name, f"{name}-b", "eth1", f"198.51.100.{number}/24")
 
     def on_front_end(self) -> list[str]:
         """The words that run a command there."""

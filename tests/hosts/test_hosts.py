@@ -255,6 +255,28 @@ def test_cut_link_with_only_ipv6(cluster):
         assert_lost(job)
 
 
+@pytest.mark.parametrize("activity, port", [
+    ("transfer", "host2-b"), ("collective", "host2-6"), pytest.param("transfer", "host2", marks=SLOW)])
+def test_cut_link_on_one_of_two_networks(cluster, activity, port):
+    cluster.add_ipv6_network() if port == "host2-6" else cluster.add_second_network()
+    with lingering(cluster, activity, device="eth0,eth1") as (job, _):
+        cluster.cut_link(port)
+        assert_lost(job)
+
+
+def test_cut_link_on_a_network_that_no_neighbours_in_the_ring_share():
+    with contextlib.closing(make_cluster(4)) as cluster:
+        cluster.add_ipv6_network(["host1", "host3"])
+        command = ["mpiexec.hydra", "-hosts", ",".join(cluster.names), "-n", 4, lingers(), "collective"]
+        env = {"SHMEM_PEER_TIMEOUT": PEER_TIMEOUT, "UCX_NET_DEVICES": None}
+        with start_on_front_end(cluster, command, 4, env) as job:
+            wait_until_ready(job, 4)
+            time.sleep(0.3)
+            cluster.cut_link("host3-6")
+            result = job.wait(PEER_TIMEOUT + 6)
+    assert result.status != 0 and re.search("PE 0: lost PE 2|PE 2: lost PE 0", result.err), result
+
+
 def growth(hosts, pes_each, seconds_late, limit):
     """Returns growth.c's figures, from the start and after the late PE has answered."""
     with contextlib.closing(make_cluster(hosts)) as cluster:
