@@ -28,6 +28,7 @@ struct MessageHeader {
     PayloadKind kind;
     uint8_t wants_reply;
     uint8_t may_overtake;  // a bulk put with no fence since the one before it
+    uint64_t job;          // the port of a PE that has died may have passed to another job
     // Batches of records do not send the rest.
     uint64_t address;
     uint32_t length;

@@ -32,6 +32,7 @@ BatchReceiver::BatchReceiver(UcxWorker& worker, const Machine& machine, const Me
     worker.receive_messages(request_message_id, [this](const ActiveMessage& message) {
         Arrival arrival{{}, message.payload, message.rendezvous, message.length};
         std::memcpy(&arrival.header, message.header.data(), std::min(message.header.size(), sizeof(MessageHeader)));
+        if (worker_.context().directory == nullptr || arrival.header.job != directory().job()) return;
         const size_t expected = arrival.header.kind == PayloadKind::records ? short_header : sizeof(MessageHeader);
         if (message.header.size() != expected || message.reply_to == nullptr) refuse(arrival.header.source);
         receive(arrival, message.reply_to);

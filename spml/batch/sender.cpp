@@ -21,7 +21,7 @@ constexpr size_t buffer_pool = 16 * mebibyte;
 constexpr size_t smallest_batch = 2 * largest_record_data;
 constexpr size_t most_spare_lists = 8;
 constexpr size_t largest_bulk = gibibyte;
-constexpr MessageHeader empty_batch{0, 0, 0, PayloadKind::records, 1, 0, 0, 0, 0};  // which asks for a reply
+constexpr MessageHeader empty_batch{0, 0, 0, PayloadKind::records, 1, 0, 0, 0, 0, 0};  // which asks for a reply
 
 }  // namespace
 
@@ -185,6 +185,7 @@ void BatchSender::send(Link& link, MessageHeader& header, Request& sent, const v
     header.sequence = link.sequence++;
     header.source = directory().own_pe();
     header.worker = worker_number_;
+    header.job = directory().job();
     link.sent.push_back({weight, std::exchange(link.reply_size, 0), {}});
     if (is_expected) std::swap(link.sent.back().expected, link.expected);
 
@@ -237,7 +238,7 @@ void BatchSender::post(int pe, uint64_t tag, std::string text, bool counted) {
         list_unfinished(link);
         if (counted) link.last_message = link.sequence;
         auto* message = new LoneMessage;
-        message->header = {0, 0, 0, PayloadKind::message, 0, 0, tag, 0, pe};
+        message->header = {0, 0, 0, PayloadKind::message, 0, 0, 0, tag, 0, pe};
         message->text = std::move(text);
         send(link, message->header, *message, message->text.data(), message->text.size());
         return delete_when_done(message);
@@ -278,7 +279,7 @@ Link& BatchSender::make_way_for_bulk(int target, MayWait may_wait) {
 void BatchSender::put_bulk(int target, const PutRecord& put, Request* done, MayWait may_wait) {
     const auto send_part = [&](Link& link, size_t offset, size_t bytes, bool wants_reply, bool may_overtake) {
         send_alone(link,
-                   {0, 0, 0, PayloadKind::bulk_put, wants_reply, may_overtake, (put.dest + offset).bits, 0, target},
+                   {0, 0, 0, PayloadKind::bulk_put, wants_reply, may_overtake, 0, (put.dest + offset).bits, 0, target},
                    static_cast<const char*>(put.source) + offset, bytes, done);
     };
     for (size_t offset = 0; offset < put.bytes; offset += largest_bulk) {
@@ -303,8 +304,8 @@ void BatchSender::get_bulk(int target, const GetRecord& get, Request* done, MayW
         Link& link = make_way_for_bulk(target, may_wait);
         const auto length = static_cast<uint32_t>(std::min(get.bytes - offset, largest_bulk));
         link.expect({static_cast<char*>(get.dest) + offset, length, 1, 0});
-        send_alone(link, {0, 0, 0, PayloadKind::bulk_get, 1, 0, (get.source + offset).bits, length, target}, nullptr, 0,
-                   nullptr);
+        send_alone(link, {0, 0, 0, PayloadKind::bulk_get, 1, 0, 0, (get.source + offset).bits, length, target}, nullptr,
+                   0, nullptr);
         complete(link, link.last_operation, done);
     }
 }
@@ -341,6 +342,7 @@ void BatchSender::tick() {
 void BatchSender::receive_reply(const ActiveMessage& reply) {
     MessageHeader header{};
     if (reply.header.size() == short_header) std::memcpy(&header, reply.header.data(), short_header);
+    if (header.job != directory().job()) return;
     const size_t length = reply.length;
     Link* link = header.source >= 0 && header.source < directory().size() ? links_[header.source] : nullptr;
     // A plain acknowledgement may have been overtaken by a later one.

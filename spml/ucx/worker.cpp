@@ -10,6 +10,7 @@
 #include "spml/ucx/copying_datatype.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
+#include "spml/ucx/listeners.h"
 #include "spml/ucx/registrations.h"
 
 namespace quietus::spml {
@@ -58,7 +59,9 @@ std::unique_ptr<UcxWorker> UcxWorker::create(UcxContext& context, Ticker& ticker
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     ucp_worker_h worker = nullptr;
+    const NewListeners listeners;
     const ucs_status_t status = ucp_worker_create(to_ucx(context.handle()), &params, &worker);
+    if (status == UCS_OK) listeners.guard(reinterpret_cast<WorkerHandle*>(worker));
     if (status == UCS_OK) return std::make_unique<UcxWorker>(context, ticker, reinterpret_cast<WorkerHandle*>(worker));
     error = ucs_status_string(status);
     return nullptr;
@@ -159,6 +162,7 @@ void UcxWorker::send_tagged(Request& request, int pe, uint64_t tag, const void* 
     guard_registration(operation, context_, data, bytes);
     // UCX may choose a rendezvous, and with it a registration, for a small message too.
     if (context_.pins_memory() && bytes <= largest_copied) use_copying_datatype(operation.parameters);
+    tag ^= context_.directory->job();
     operation.track(ucp_tag_send_nbx(to_ucx(endpoint(pe)), data, bytes, tag, &operation.parameters));
 }
 
@@ -168,6 +172,7 @@ void UcxWorker::receive_tagged(Request& request, int pe, uint64_t tag, void* dat
         UcxOperation::complete(handle, status, own);
     };
     guard_registration(operation, context_, data, bytes);
+    tag ^= context_.directory->job();
     operation.track(ucp_tag_recv_nbx(to_ucx(handle_), data, bytes, tag, ~uint64_t{0}, &operation.parameters));
 }
 
