@@ -15,6 +15,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CXX
 AC_LANG([C++])
 QUIETUS_REQUIRE_CXX20
+QUIETUS_CHECK_LIBC
 
 AC_ARG_VAR([FC], [Fortran compiler behind oshfort (gfortran); "no" leaves Fortran out])
 AC_CHECK_TOOL([FC], [gfortran], [no])
@@ -56,21 +57,18 @@ m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config's macros are missing: ins
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the Debian package pkgconf])])
 
-QUIETUS_REQUIRE([UCX], [ucx >= 1.13], [libucx-dev])
-QUIETUS_REQUIRE([LIBEVENT], [libevent_core >= 2.1], [libevent-dev])
-QUIETUS_REQUIRE([PMIX], [pmix >= 3], [libpmix-dev])
-QUIETUS_REQUIRE([HWLOC], [hwloc >= 2], [libhwloc-dev])
+QUIETUS_REQUIRE([UCX], [ucx >= 1.13], [libucx-dev], [ucx-devel])
+QUIETUS_REQUIRE([LIBEVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel])
+QUIETUS_REQUIRE([HWLOC], [hwloc >= 2], [libhwloc-dev], [hwloc-devel])
 QUIETUS_STOP_IF_MISSING
 QUIETUS_REQUIRE_BOOST_CONTEXT
+QUIETUS_FIND_PMIX
 
 QUIETUS_ADD_RPATH([UCX], [ucx])
 QUIETUS_ADD_RPATH([LIBEVENT], [libevent_core])
 QUIETUS_ADD_RPATH([HWLOC], [hwloc])
 AC_SEARCH_LIBS([dlopen], [dl])
 QUIETUS_STATIC_LIBS
-
-AC_DEFINE_UNQUOTED([PMIX_LIBRARY_DIR], ["`$PKG_CONFIG --variable=libdir pmix`"],
-                   [Where to look for libpmix when the dynamic loader does not find it.])
 
 PKG_CHECK_MODULES([GTEST], [gtest_main], [],
     [AC_MSG_WARN([GoogleTest is missing, and "make check" needs it: install the Debian package libgtest-dev])])
@@ -81,7 +79,6 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 ucx_version=`$PKG_CONFIG --modversion ucx`
-pmix_version=`$PKG_CONFIG --modversion pmix`
 AC_MSG_NOTICE([Quietus $PACKAGE_VERSION
     prefix     $prefix
     UCX        $ucx_version

@@ -8,7 +8,7 @@
 #include "common/launch/pmi_client.cpp"
 #include "common/launch/pmi_line.cpp"
 #include "common/launch/pmi_socket.cpp"
-#include "common/launch/pmix_client.cpp"
+#include "common/launch/reconnection.cpp"
 #include "common/output/file_streams.cpp"
 #include "common/output/message.cpp"
 #include "common/output/output.cpp"
@@ -24,5 +24,13 @@
 #include "common/system/resources.cpp"
 #include "common/threads/backoff.cpp"
 #include "common/threads/biased_lock.cpp"
+#include "common/threads/stack_room.cpp"
 #include "common/threads/thread_pause.cpp"
 #include "common/threads/threads.cpp"
+#include "config.h"
+
+#if HAVE_PMIX
+#include "common/launch/pmix_client.cpp"
+#else
+#include "common/launch/pmix_absent.cpp"
+#endif

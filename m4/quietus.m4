@@ -1,16 +1,33 @@
 dnl QUIETUS_REQUIRE_CXX20
+dnl Tries the parts of C++20 that the sources use and that compilers were last to get.
 AC_DEFUN([QUIETUS_REQUIRE_CXX20], [
     AC_MSG_CHECKING([whether $CXX compiles C++20])
     quietus_saved_flags=$CXXFLAGS
     CXXFLAGS="$CXXFLAGS -std=c++20"
-    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[return static_cast<int>(std::span<int>().size());]])],
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <algorithm>
+                                      #include <bit>
+                                      #include <span>
+                                      enum class Answer { yes };]],
+                                    [[using enum Answer;
+                                      return std::ranges::count(std::span<int>(), std::bit_cast<int>(yes)) != 0;]])],
         [AC_MSG_RESULT([yes])],
         [AC_MSG_RESULT([no])
-         AC_MSG_ERROR([a C++20 compiler is missing: install the Debian package g++, or set CXX])])
+         AC_MSG_ERROR([GCC 11, Clang 14 or a newer C++20 compiler is missing: install the Debian package g++, or gcc-toolset-13 on RHEL 8, or set CXX])])
     CXXFLAGS=$quietus_saved_flags
 ])
 
-dnl QUIETUS_REQUIRE(PREFIX, MODULE, DEBIAN-PACKAGE)
+dnl QUIETUS_CHECK_LIBC
+dnl Sets OLD_LIBC_FLAGS.
+AC_DEFUN([QUIETUS_CHECK_LIBC], [
+    AC_CHECK_DECLS([memfd_create, MEMBARRIER_CMD_PRIVATE_EXPEDITED], [],
+        [AC_MSG_ERROR([the C library or the kernel's headers are too old: glibc 2.28 and Linux 4.18 are needed])],
+        [[#include <linux/membarrier.h>
+          #include <sys/mman.h>]])
+    AC_CHECK_DECL([gettid], [], [OLD_LIBC_FLAGS='-include $(srcdir)/common/system/old_libc.h'], [[#include <unistd.h>]])
+    AC_SUBST([OLD_LIBC_FLAGS])
+])
+
+dnl QUIETUS_REQUIRE(PREFIX, MODULE, DEBIAN-PACKAGE, RPM-PACKAGE)
 dnl Sets PREFIX_CFLAGS and PREFIX_LIBS. What is missing is only noted, so that one message can name it all.
 dnl The headers count as system headers: their warnings are not ours, and an Open MPI installed beside them
 dnl comes after our own shmem.h.
@@ -18,13 +35,14 @@ AC_DEFUN([QUIETUS_REQUIRE], [
     PKG_CHECK_MODULES([$1], [$2],
         [$1_CFLAGS=`echo " $$1_CFLAGS " | sed -e 's| -I/usr/include/* | |g' -e 's| -I| -isystem |g'`],
         [quietus_missing_modules="${quietus_missing_modules:+$quietus_missing_modules, }$2"
-         quietus_missing_packages="$quietus_missing_packages $3"])
+         quietus_missing_packages="$quietus_missing_packages $3"
+         quietus_missing_rpms="$quietus_missing_rpms $4"])
 ])
 
 dnl QUIETUS_STOP_IF_MISSING
 AC_DEFUN([QUIETUS_STOP_IF_MISSING], [
     AS_IF([test -n "$quietus_missing_packages"],
-          [AC_MSG_ERROR([pkg-config finds no $quietus_missing_modules. Set PKG_CONFIG_PATH or, on Debian, run: apt install$quietus_missing_packages])])
+          [AC_MSG_ERROR([pkg-config finds no $quietus_missing_modules. Set PKG_CONFIG_PATH, or run: dnf install$quietus_missing_rpms; or, on Debian: apt install$quietus_missing_packages])])
 ])
 
 dnl QUIETUS_REQUIRE_BOOST_CONTEXT
@@ -36,7 +54,7 @@ AC_DEFUN([QUIETUS_REQUIRE_BOOST_CONTEXT], [
                                     [[return boost::context::detail::make_fcontext(0, 0, 0) == 0;]])],
         [AC_MSG_RESULT([yes])],
         [AC_MSG_RESULT([no])
-         AC_MSG_ERROR([Boost.Context is missing. Set CPPFLAGS and LDFLAGS or, on Debian, run: apt install libboost-context-dev])])
+         AC_MSG_ERROR([Boost.Context is missing. Set CPPFLAGS and LDFLAGS, or run: dnf install boost-devel; or, on Debian: apt install libboost-context-dev])])
 ])
 
 dnl QUIETUS_ADD_RPATH(PREFIX, MODULE)
@@ -79,4 +97,19 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
     STATIC_LIBS=${STATIC_LIBS:+-Wl,--wrap=ucs_fatal_error_format $STATIC_LIBS}
     AC_MSG_RESULT([${quietus_modules:-none}])
     AC_SUBST([STATIC_LIBS])
+])
+
+dnl QUIETUS_FIND_PMIX
+dnl Only its headers are used. Sets pmix_version, and HAVE_PMIX to 1 or 0.
+AC_DEFUN([QUIETUS_FIND_PMIX], [
+    AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [leave out PMIx, which Open MPI's mpirun needs])],
+                [], [with_pmix=check])
+    AS_IF([test "x$with_pmix" = xyes || { test "x$with_pmix" != xno && $PKG_CONFIG --exists 'pmix >= 3'; }],
+        [QUIETUS_REQUIRE([PMIX], [pmix >= 3], [libpmix-dev], [pmix-devel])
+         QUIETUS_STOP_IF_MISSING
+         quietus_have_pmix=1 pmix_version=`$PKG_CONFIG --modversion pmix`
+         AC_DEFINE_UNQUOTED([PMIX_LIBRARY_DIR], ["`$PKG_CONFIG --variable=libdir pmix`"],
+                            [Where to look for libpmix when the dynamic loader does not find it.])],
+        [quietus_have_pmix=0 pmix_version="no: jobs cannot start under Open MPI's mpirun or srun --mpi=pmix"])
+    AC_DEFINE_UNQUOTED([HAVE_PMIX], [$quietus_have_pmix], [1 if the library speaks PMIx, and otherwise 0.])
 ])

@@ -9,6 +9,7 @@
 
 #include "common/launch/clients.h"
 #include "common/launch/pmi_socket.h"
+#include "common/launch/reconnection.h"
 
 namespace quietus {
 namespace {
@@ -87,9 +88,27 @@ ProcessManager* connect_inherited_socket(std::string& error) {
     return nullptr;
 }
 
+// PMIx and Hydra's port are found through variables alone, so a PE's child would speak in its name and hang the job.
+// The PE leaves a mark in the environment. A launcher that it starts gives its own processes other values.
+bool claim_rank(const char* job_variable, const char* rank_variable) {
+    constexpr const char* mark_variable = "QUIETUS_PE";
+    const std::string rank = getenv(job_variable) + (',' + std::to_string(number_in(rank_variable))) + ',';
+    const std::string own = rank + std::to_string(getpid());
+    const char* mark = getenv(mark_variable);
+    if (mark != nullptr && std::string_view(mark).starts_with(rank) && mark != own) return false;
+    setenv(mark_variable, own.c_str(), 1);
+    return true;
+}
+
 // Null with no error when the process was started on its own.
 ProcessManager* connect_launcher(std::string& error) {
-    switch (offered_protocol()) {
+    const Protocol protocol = offered_protocol();
+    if ((protocol == Protocol::pmix && !claim_rank("PMIX_NAMESPACE", "PMIX_RANK")) ||
+        (protocol == Protocol::pmi_port && !claim_rank("PMI_PORT", "PMI_ID"))) {
+        error = "this process was started by a PE of a running job, whose place it cannot take";
+        return nullptr;
+    }
+    switch (protocol) {
         case Protocol::pmi_fd: return connect_inherited_socket(error);
         case Protocol::pmi_port: return connect_pmi_port(getenv("PMI_PORT"), number_in("PMI_ID"), error).release();
         case Protocol::pmix: return connect_pmix(error);
@@ -111,6 +130,14 @@ bool has_unread_bytes(int fd) {
 }
 
 }  // namespace
+
+void recover_launcher_sockets() {
+    // An inherited socket is hung up if an earlier program of this PE was given new ones.
+    pollfd inherited{number_in("PMI_FD"), 0, 0};
+    const Protocol protocol = offered_protocol();
+    if (protocol == Protocol::none || (protocol == Protocol::pmi_fd && poll(&inherited, 1, 0) > 0))
+        reconnect_to_oshrun();
+}
 
 ProcessManager* connect_process_manager(std::string& error) {
     static ProcessManager* manager = nullptr;

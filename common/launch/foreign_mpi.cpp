@@ -23,6 +23,12 @@ bool is_built_on_pmix(void* function) {
 }  // namespace
 
 // MPI may start after OpenSHMEM and end before it, so its size cannot be asked. Its version can be, at any time.
+bool mpi_says(const char* query) {
+    const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, query));
+    int answer = 0;
+    return ask != nullptr && ask(&answer) == 0 && answer != 0;
+}
+
 std::string warning_of_foreign_mpi(const ProcessManager& manager) {
     void* function = manager.size() > 1 ? dlsym(RTLD_DEFAULT, "PMPI_Get_library_version") : nullptr;
     if (function == nullptr) return "";

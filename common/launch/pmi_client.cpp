@@ -1,5 +1,4 @@
 // The PMI-1 wire protocol, as served by oshrun, Hydra, Slurm's pmi2 plug-in and Flux.
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "common/launch/clients.h"
 #include "common/launch/control_channel.h"
+#include "common/launch/foreign_mpi.h"
 #include "common/launch/pmi_socket.h"
 
 namespace quietus {
@@ -24,13 +24,6 @@ constexpr size_t shortest_chunk = 32;
 
 std::optional<int> integer_field(const std::optional<pmi::Line>& line, std::string_view name) {
     return line ? pmi::to_integer(line->field(name).value_or("")) : std::nullopt;
-}
-
-// Asks MPI_Initialized or MPI_Finalized, if the program has an MPI.
-bool mpi_says(const char* query) {
-    const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, query));
-    int answer = 0;
-    return ask != nullptr && ask(&answer) == 0 && answer != 0;
 }
 
 // Slurm never answers a second `init` on one connection.
@@ -133,7 +126,7 @@ public:
     void finalize() override {
         if (getpid() != owner_ || ended_.exchange(true)) return;
         // The connection is then MPI's to close. If it never does, the launcher must not take the exit for a good one.
-        if (mpi_says("MPI_Initialized") && !mpi_says("MPI_Finalized")) return;
+        if (mpi_is_running()) return;
         const Deadline deadline(farewell_limit_ms);
         // Another thread may be waiting for a reply, and then the reading is left to it.
         if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {

@@ -41,6 +41,9 @@ public:
     virtual void finalize() = 0;
 };
 
+// Before anything uses them: asks oshrun for new sockets if a program in between has closed the inherited ones.
+void recover_launcher_sockets();
+
 // The manager that the environment names. It is made on the first call and lives as long as the process.
 // Returns null, and a sentence in `error`, when the process is one of many and no manager can be used.
 ProcessManager* connect_process_manager(std::string& error);

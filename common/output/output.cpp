@@ -12,6 +12,7 @@
 #include "common/output/file_streams.h"
 #include "common/system/clock.h"
 #include "common/system/interrupted_stack.h"
+#include "common/threads/stack_room.h"
 
 // Weak, so that a program without them need not have them. <iostream> would bring a static destructor.
 [[gnu::weak]] void flush_fortran_unit(const int* unit) asm("_gfortran_flush_i4");
@@ -75,7 +76,7 @@ void* flush_fortran_units(void* /*unused*/) {
 
 void run_briefly(void* (*flush)(void*)) {
     pthread_t thread{};
-    if (pthread_create(&thread, nullptr, flush, nullptr) != 0) {
+    if (const StackRoom room; pthread_create(&thread, nullptr, flush, nullptr) != 0) {
         flush(nullptr);
         return;
     }

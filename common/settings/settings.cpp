@@ -146,9 +146,10 @@ constexpr std::array table{
     Setting{"SHMEM_RELAY", "", choice_field<&Settings::relay, batch_words>("auto, on or off"),
             "Send the batches for all PEs of another host through one of them, so that a PE needs a connection and "
             "a buffer for each host, not for each PE. With auto, jobs of more than 256 PEs do."},
-    Setting{"SHMEM_ATOMICS", "", choice_field<&Settings::atomics, atomics_words>("auto, cpu or ucx"),
-            "Who executes the job's atomics: CPUs, or UCX's native operations. With auto, UCX does only in a job "
-            "that spans hosts whose devices all execute atomics."},
+    Setting{
+        "SHMEM_ATOMICS", "", choice_field<&Settings::atomics, atomics_words>("auto, cpu or ucx"),
+        "Who executes the job's atomics: CPUs, or UCX's native operations, which a card may execute. The value auto "
+        "means cpu."},
     Setting{"SHMEM_MAX_WORKERS", "", workers_field,
             "How many UCX workers a PE makes for the program's contexts. Further contexts share them."},
     Setting{"SHMEM_FORALL_STACK_SIZE", "", stack_field,

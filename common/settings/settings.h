@@ -11,7 +11,7 @@ namespace quietus {
 
 enum class DirectMode { on, heap, off };
 enum class BatchMode { automatic, on, off };
-enum class AtomicsMode { automatic, cpu, ucx };
+enum class AtomicsMode { automatic, cpu, ucx };  // the first two are the same
 
 struct Settings {
     std::optional<size_t> symmetric_size;
@@ -21,7 +21,7 @@ struct Settings {
     DirectMode direct = DirectMode::on;
     BatchMode batch = BatchMode::automatic;
     BatchMode relay = BatchMode::automatic;
-    AtomicsMode atomics = AtomicsMode::automatic;
+    AtomicsMode atomics = AtomicsMode::cpu;
     int max_workers = 8;
     size_t forall_stack_size = size_t{256} << 10;
     bool check = false;

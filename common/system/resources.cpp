@@ -110,4 +110,11 @@ std::string host_name() {
     return name.data();
 }
 
+size_t pinned_bytes() {
+    constexpr std::string_view label = "\nVmPin:";
+    const std::string status = small_file("/proc/thread-self/status");
+    const size_t found = status.find(label);
+    return found != std::string::npos ? strtoull(&status[found + label.size()], nullptr, 10) * kibibyte : 0;
+}
+
 }  // namespace quietus

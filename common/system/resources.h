@@ -27,4 +27,7 @@ bool only_ancestors_may_trace();
 std::string machine_identity();
 std::string host_name();
 
+// What devices have pinned of this process's memory.
+size_t pinned_bytes();
+
 }  // namespace quietus

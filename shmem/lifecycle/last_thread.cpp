@@ -9,6 +9,7 @@
 
 #include "common/system/clock.h"
 #include "common/system/signal_block.h"
+#include "common/threads/stack_room.h"
 #include "shmem/lifecycle/runtime.h"
 #include "shmem/watch/thread_census.h"
 
@@ -43,7 +44,7 @@ void on_thread_exit(void* /*unused*/) {
     // /proc/net goes with the main thread, and UCX reads it for each new connection.
     const bool stays = gettid() == getpid() && current_runtime != nullptr && runtime().fabric.uses_ucx();
     pthread_t heir{};
-    if (stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
+    if (const StackRoom room; stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
         outlive_the_program(nullptr);
     } else {
         pthread_detach(heir);

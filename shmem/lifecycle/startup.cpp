@@ -11,6 +11,7 @@
 #include "common/system/process_limits.h"
 #include "common/system/resources.h"
 #include "common/threads/biased_lock.h"
+#include "common/threads/stack_room.h"
 #include "config.h"
 #include "shmem/call/call.h"
 #include "shmem/lifecycle/early_end.h"
@@ -113,6 +114,7 @@ void start(int thread_level) {
     reserve_standard_descriptors();
     make_room_for_descriptors(descriptors_for_init);
     make_room_for_threads();
+    if (inits_so_far == 0) recover_launcher_sockets();
     register_process_handlers();
     exit_after_last_thread();
     tell_oshrun("started");
@@ -124,7 +126,8 @@ void start(int thread_level) {
     const spml::Globals& globals = spml::prepare_globals(read.settings.direct == DirectMode::on);
     {
         const LibraryThreadsStart census;
-        spml::Launcher launcher(connect(), inits_so_far++);
+        const StackRoom room;
+        spml::Launcher launcher(connect(), inits_so_far++, read.settings);
         report_settings(read, launcher.rank() == 0 && inits_so_far == 1);
         make_room_for_descriptors(descriptors_needed(read.settings, launcher.size()));
         if (launcher.size() > 1 && control_channel() < 0) buffer_standard_output_by_line();

@@ -34,7 +34,8 @@ void DeadlockSurvey::publish_blocked(const Whereabouts& whereabouts) {
     own.findings &= ~is_silent;
     if (!std::exchange(own.is_blocked, true)) own.findings |= has_run;
     if (whereabouts.waker != Waker::none)
-        own.findings |= whereabouts.waker == Waker::signal_handler ? handles_signals : may_be_woken;
+        own.findings |= whereabouts.waker == Waker::signal_handler || whereabouts.waker == Waker::mpi ? handles_signals
+                                                                                                      : may_be_woken;
     if (whereabouts.waits_on_variable) own.findings |= waits_on_variable;
     own.whereabouts = whereabouts;
 }

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "common/base/bits.h"
+#include "common/launch/foreign_mpi.h"
 #include "common/system/resources.h"
 #include "common/threads/threads.h"
 #include "shmem/watch/fatal_signals.h"
@@ -55,6 +56,7 @@ bool has_timers() {
 const char* describe(Waker waker) {
     switch (waker) {
         case Waker::signal_handler: return "has a signal handler";
+        case Waker::mpi: return "uses MPI";
         case Waker::thread: return "has another thread";
         case Waker::timer: return "has a timer running";
         case Waker::child: return "has started a process";
@@ -73,6 +75,7 @@ Waker WakerSearch::find(std::span<const int> waiting) {
     if (!other_threads_stay_idle(waiting)) return Waker::thread;
     if (has_timers()) return Waker::timer;
     if (has_descendants()) return Waker::child;
+    if (mpi_is_running()) return Waker::mpi;
     return program_handles_signals() ? Waker::signal_handler : Waker::none;
 }
 

@@ -9,6 +9,7 @@ namespace quietus {
 enum class Waker : uint8_t {
     none,
     signal_handler,  // counts only in a job that waits on a variable, since a handler takes no part in a collective
+    mpi,             // likewise, for its one-sided operations
     thread,
     timer,
     child,

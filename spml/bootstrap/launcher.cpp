@@ -39,7 +39,10 @@ std::string Launcher::get(int rank, const char* key) {
 void Launcher::fence(FunctionRef<void()> meanwhile, Collect collect) {
     manager_.start_fence(collect);
     FenceState state = FenceState::pending;
-    while ((state = manager_.poll_fence(1)) == FenceState::pending) meanwhile();
+    while ((state = manager_.poll_fence(1)) == FenceState::pending) {
+        meanwhile();
+        watch_.check();
+    }
     if (state != FenceState::complete) give_up("meet the other PEs");
 }
 

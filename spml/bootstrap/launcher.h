@@ -7,13 +7,15 @@
 
 #include "common/base/function_ref.h"
 #include "common/launch/process_manager.h"
+#include "spml/bootstrap/init_watch.h"
 
 namespace quietus::spml {
 
 // Every failure ends the job with a message.
 class Launcher {
 public:
-    Launcher(ProcessManager& manager, unsigned generation) : manager_(manager), generation_(generation) {}
+    Launcher(ProcessManager& manager, unsigned generation, const Settings& settings)
+        : manager_(manager), generation_(generation), watch_(settings, manager.rank(), manager.size()) {}
 
     int rank() const { return manager_.rank(); }
     int size() const { return manager_.size(); }
@@ -36,6 +38,7 @@ private:
 
     ProcessManager& manager_;
     unsigned generation_;
+    InitWatch watch_;
     uint64_t job_ = 0;
 };
 

@@ -23,6 +23,8 @@ struct ChannelChoice {
 
     Transfers transfers = Transfers::batched;
     Atomics atomics = Atomics::batched;
+    // Where no flush can tell that a native put is visible. The target's CPU acknowledges a batch.
+    bool batches_puts = false;
 
     bool uses_native() const { return transfers != Transfers::batched || atomics != Atomics::batched; }
     PathDescription describe(const DeviceAbilities& device) const;
@@ -30,6 +32,6 @@ struct ChannelChoice {
 
 // What one PE adds to the job's traits.
 uint32_t channel_traits(const Settings& settings, const DeviceAbilities& device);
-ChannelChoice choose_channels(uint32_t job_traits, bool spans_machines);
+ChannelChoice choose_channels(uint32_t job_traits);
 
 }  // namespace quietus::spml

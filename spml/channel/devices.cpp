@@ -18,7 +18,7 @@ PathDescription describe_path_between_machines(const Settings& settings) {
         if (worker == nullptr) fail("UCX cannot make a worker: %s", error.c_str());
         device = probe_device(*worker);
     }
-    return choose_channels(channel_traits(settings, device), true).describe(device);
+    return choose_channels(channel_traits(settings, device)).describe(device);
 }
 
 }  // namespace quietus::spml

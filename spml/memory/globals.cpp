@@ -178,6 +178,8 @@ bool move_to_memory_file(unsigned segment, int file, int page_map) {
 }
 
 Obstacle move_segments() {
+    // A device would go on using the old pages, as for an MPI window, and nothing says which ones it has.
+    if (pinned_bytes() != 0) return Obstacle::pinned;
     Obstacle obstacle = Obstacle::none;
     std::array<Descriptor, max_segments> files;
     size_t largest = 0;

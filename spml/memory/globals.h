@@ -9,7 +9,7 @@
 namespace quietus::spml {
 
 // What kept a PE's globals out of shared memory.
-enum class Obstacle { none, setting, threads, file_limit, memory };
+enum class Obstacle { none, setting, threads, pinned, file_limit, memory };
 
 struct Globals {
     AddressSpace space;  // the heap's segment is left empty

@@ -30,6 +30,7 @@ enum Trait : uint32_t {
     has_device_atomics = 1U << 9,
     wants_gaps = 1U << 10,  // between the blocks of the heap
     wants_timeline = 1U << 11,
+    reorders_writes = 1U << 12,  // it has several cards, or one with relaxed ordering
 };
 
 // What `ulimit -f` must allow, for the table and for the queues of UCX.

@@ -148,6 +148,8 @@ const char* Memory::why_unmapped(unsigned segment) const {
         return "threads were running at init and could not be paused, as a debugger is attached or ptrace is "
                "forbidden; call shmem_init before starting threads, or use shmem_malloc";
     }
+    if (any_has(Obstacle::pinned))
+        return "a device had pinned memory before init; call shmem_init before MPI_Init, or use shmem_malloc";
     if (any_has(Obstacle::file_limit)) return "shared globals count as a file, and are larger than `ulimit -f`";
     if (!any_has(Obstacle::memory) && members[own_index_].files[segment] < 0)
         return "this static link put it among the C library's data; link dynamically, or use shmem_malloc";

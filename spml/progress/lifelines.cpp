@@ -24,6 +24,7 @@ constexpr char news_of_failure = 'x';
 constexpr char news_of_finalize = 'f';
 constexpr int keep_alive_probes = 3;
 constexpr int first_connection_ms = 3000;
+constexpr long pidfd_open_call = 434;  // on every processor; headers before Linux 5.3 lack it
 
 constinit thread_local Lifelines* lifelines_of_this_loop = nullptr;
 
@@ -182,7 +183,7 @@ void Lifelines::watch_suspects() {
 }
 
 void Lifelines::watch_process(const Member& neighbour) {
-    Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, neighbour.pid, 0)));
+    Descriptor process(static_cast<int>(syscall(pidfd_open_call, neighbour.pid, 0)));
     if (!process) return;
     Line& line = process_.emplace(Line{neighbour.pe, std::move(process), nullptr});
     line.event = std::make_unique<Event>(loop_, line.socket.get(), Event::When::readable, [this, &line] {

@@ -4,21 +4,28 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <set>
 
 #include "common/ending/failure.h"
+#include "common/settings/settings_values.h"
 #include "common/system/descriptor.h"
 #include "common/system/floating_point_guard.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
 #include "spml/ucx/pinning.h"
+#include "spml/ucx/site_settings.h"
 
 namespace quietus::spml {
 namespace {
 
+constexpr const char* relaxed_ordering = "IB_PCI_RELAXED_ORDERING";
+
 std::atomic<bool> context_exists{false};
 
-bool is_set_by_user(const std::string& name) { return getenv(("UCX_" + name).c_str()) != nullptr; }
+bool is_set_by_user(const std::string& name) { return !chosen_ucx_setting(name).empty(); }
 
 void set_default(ucp_config_t* config, const std::string& name, const std::string& value) {
     if (is_set_by_user(name)) return;
@@ -41,9 +48,11 @@ void configure_tcp(ucp_config_t* config) {
     if (!machine_has_rdma_device()) set_default(config, "RNDV_THRESH", std::to_string(largest_eager + 1));
 }
 
-void configure_rdma(ucp_config_t* config) {
-    // It would leave registered memory out of a forked child. Linux 5.12 and later need no such protection.
-    set_default(config, "IB_FORK_INIT", "n");
+void configure_rdma(ucp_config_t* config, bool strict_order) {
+    // It leaves registered memory out of a forked child, which only older kernels need.
+    if (fork_copies_pinned_pages()) set_default(config, "IB_FORK_INIT", "n");
+    // UCX turns it on for AMD EPYC. A card's writes may then pass each other on the bus, and a flag its data.
+    if (strict_order) set_default(config, relaxed_ordering, "n");
     // A PE that is stopped in a debugger acknowledges nothing over UD, and UCX would abort.
     set_default(config, "UD_TIMEOUT", "100000m");
     // Not a default: a buffer that cannot be registered is sent in pieces that UCX must copy.
@@ -53,23 +62,73 @@ void configure_rdma(ucp_config_t* config) {
         set_default(config, "RCACHE_MAX_SIZE", std::to_string(limit / 4));
 }
 
-void configure(ucp_config_t* config, const Settings& settings, bool one_machine) {
+void configure(ucp_config_t* config, const Settings& settings, bool one_machine, bool strict_order) {
     if (one_machine) set_default(config, "TLS", "sm,self");
-    const bool cpu_atomics =
-        settings.atomics == AtomicsMode::cpu || (settings.atomics == AtomicsMode::automatic && one_machine);
-    if (cpu_atomics) ucp_config_modify(config, "ATOMIC_MODE", "cpu");
+    if (settings.atomics != AtomicsMode::ucx) ucp_config_modify(config, "ATOMIC_MODE", "cpu");
+    // In UCX 1.13 the new protocols are an experiment, and overrun the stack for a short message like ours.
+    if (strverscmp(ucp_get_version_string(), "1.14") < 0) ucp_config_modify(config, "PROTO_ENABLE", "n");
     configure_tcp(config);
-    if (machine_has_rdma_device()) configure_rdma(config);
+    if (machine_has_rdma_device()) configure_rdma(config, strict_order);
+}
+
+ucs_status_t start_ucx(const Settings& settings, bool one_machine, int peers, bool strict_order,
+                       ucp_context_h& context) {
+    ucp_config_t* config = nullptr;
+    ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
+    if (status != UCS_OK) return status;
+    configure(config, settings, one_machine, strict_order);
+    ucp_params_t params{};
+    params.field_mask =
+        UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    params.features =
+        UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
+    params.mt_workers_shared = 1;
+    params.estimated_num_eps = peers;
+    status = ucp_init(&params, config, &context);
+    ucp_config_release(config);
+    return status;
+}
+
+// UCX has no query for them. One is listed as "resource 2  :  md 1  dev 1  flags -- rc_verbs/mlx5_0:1", and the ports
+// of a card share its bus.
+size_t count_cards(ucp_context_h context) {
+    const std::string text = printed_text([&](FILE* stream) { ucp_context_print_info(context, stream); });
+    std::set<std::string> cards;
+    for (size_t at = 0; (at = text.find(" flags ", at + 1)) != std::string::npos;) {
+        std::array<char, 64> transport{};
+        std::array<char, 64> card{};
+        if (sscanf(&text[at], " flags %*s %63[^/\n]/%63[^:\n]", transport.data(), card.data()) == 2 &&
+            is_rdma_transport(transport.data())) {
+            cards.insert(card.data());
+        }
+    }
+    return cards.size();
 }
 
 }  // namespace
 
 bool machine_has_rdma_device() { return access("/dev/infiniband", F_OK) == 0; }
 
+bool is_rdma_transport(std::string_view name) {
+    return name.starts_with("rc_") || name.starts_with("dc_") || name.starts_with("ud_") || name.starts_with("srd");
+}
+
+std::string printed_text(FunctionRef<void(FILE*)> print) {
+    char* buffer = nullptr;
+    size_t length = 0;
+    FILE* stream = open_memstream(&buffer, &length);
+    if (stream == nullptr) fail("cannot ask UCX for its devices: %s", strerror(errno));
+    print(stream);
+    fclose(stream);
+    std::string text(buffer, length);
+    free(buffer);
+    return text;
+}
+
 bool UcxContext::exists() { return context_exists; }
 
 bool UcxContext::names_a_default(std::string_view text) {
-    constexpr std::array names = {"TX_SEG_SIZE", "FORK_INIT", "UD_TIMEOUT", "RCACHE_MAX_SIZE"};
+    constexpr std::array names = {"TX_SEG_SIZE", "FORK_INIT", "UD_TIMEOUT", "RCACHE_MAX_SIZE", "RELAXED_ORDERING"};
     return std::any_of(names.begin(), names.end(),
                        [&](const char* name) { return text.find(name) != std::string_view::npos; });
 }
@@ -78,27 +137,21 @@ UcxContext::UcxContext(const Settings& settings, bool one_machine, int peers) {
     const FloatingPointGuard guard;
     filter_ucx_log();
     context_exists = true;
-    ucp_config_t* config = nullptr;
     ucp_context_h context = nullptr;
-    ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
-    if (status == UCS_OK) {
-        configure(config, settings, one_machine);
-        ucp_params_t params{};
-        params.field_mask =
-            UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-        params.features = UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM | UCP_FEATURE_TAG |
-                          UCP_FEATURE_WAKEUP;
-        params.mt_workers_shared = 1;
-        params.estimated_num_eps = peers;
-        status = ucp_init(&params, config, &context);
-        ucp_config_release(config);
+    ucs_status_t status = start_ucx(settings, one_machine, peers, true, context);
+    if (a_card_has_refused_strict_order()) {
+        if (status == UCS_OK) ucp_cleanup(context);
+        status = start_ucx(settings, one_machine, peers, false, context);
     }
     if (status != UCS_OK) {
         fail("UCX cannot start: %s; check UCX_TLS and UCX_NET_DEVICES against what oshinfo lists",
              ucs_status_string(status));
     }
     handle_ = reinterpret_cast<ContextHandle*>(context);
-    if (!machine_has_rdma_device()) return;
+    cards_ = count_cards(context);
+    if (cards_ == 0) return;
+    const std::string relaxed = chosen_ucx_setting(relaxed_ordering);
+    has_strict_order_ = !a_card_has_refused_strict_order() && (relaxed.empty() || parse_switch(relaxed) == false);
 
     const Mapping page = Mapping::zeroed(page_size());
     const size_t before = pinned_bytes();
@@ -126,6 +179,7 @@ bool UcxContext::can_pin(size_t bytes) {
 }
 
 MemoryHandle* UcxContext::try_register(const void* buffer, size_t bytes) {
+    const FloatingPointGuard guard;
     const ExpectedErrors expected(ExpectedErrors::Kind::all);
     ucp_mem_map_params_t params{};
     params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;

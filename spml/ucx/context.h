@@ -3,10 +3,12 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdio>
 #include <string>
 #include <string_view>
 
 #include "common/base/bits.h"
+#include "common/base/function_ref.h"
 #include "common/settings/settings.h"
 
 namespace quietus::spml {
@@ -39,7 +41,10 @@ public:
     static bool names_a_default(std::string_view text);
 
     ContextHandle* handle() const { return handle_; }
-    // Whether UCX has an RDMA device, which pins what is registered.
+    bool has_card() const { return cards_ != 0; }
+    // Whether all that the network writes to this PE reaches memory in order, and before a later read is answered.
+    bool keeps_writes_in_order() const { return cards_ <= 1 && has_strict_order_; }
+    // A card pins what is registered, unless it pages on demand.
     bool pins_memory() const { return pins_memory_; }
     // Whether the buffers of another worker can be pinned.
     bool has_room_for_worker();
@@ -57,9 +62,15 @@ private:
     bool can_pin(size_t bytes);
 
     ContextHandle* handle_ = nullptr;
+    size_t cards_ = 0;
+    bool has_strict_order_ = true;
     bool pins_memory_ = false;
 };
 
 bool machine_has_rdma_device();
+// For a name such as "rc_verbs" or "tcp", which its device may follow.
+bool is_rdma_transport(std::string_view name);
+// Some things UCX tells only by printing them.
+std::string printed_text(FunctionRef<void(FILE*)> print);
 
 }  // namespace quietus::spml

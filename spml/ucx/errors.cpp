@@ -1,12 +1,12 @@
 #include "spml/ucx/errors.h"
 
-#include <sys/utsname.h>
 #include <ucs/type/status.h>
 extern "C" {
 #include <ucs/debug/log_def.h>
 }
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
@@ -27,17 +27,17 @@ namespace {
 
 using Expected = ExpectedErrors::Kind;
 constinit thread_local Expected expected_errors = Expected::none;
+std::atomic<bool> strict_order_was_refused{false};
 
 // Our defaults go unused without their transport, and one of their two spellings always does.
 bool is_about_unused_default(std::string_view text) {
     return text.starts_with("invalid configuration") && UcxContext::names_a_default(text);
 }
 
-// UCX warns of every fork that libibverbs has not prepared for. Since Linux 5.12, a child gets a copy of pinned pages.
+// UCX warns of every fork that libibverbs has not prepared for.
 bool is_about_harmless_fork(std::string_view text) {
-    utsname system{};
     return (text.starts_with("IB: ibv_fork_init() was disabled") || text.starts_with("IB: data corruption might")) &&
-           uname(&system) == 0 && strverscmp(system.release, "5.12") >= 0;
+           fork_copies_pinned_pages();
 }
 
 // UCX goes on with a default. If descriptors have run out, its next step says so.
@@ -66,6 +66,10 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     if (expected_errors == Expected::all || link_errors.occurred || peers_may_be_gone()) return UCS_LOG_FUNC_RC_STOP;
     std::array<char, 512> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
+    if (strstr(text.data(), "strong-order memory keys are not supported") != nullptr) {
+        strict_order_was_refused = true;
+        return UCS_LOG_FUNC_RC_STOP;
+    }
     if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
     if (level == UCS_LOG_LEVEL_ERROR || strstr(text.data(), strerror(EMFILE)) != nullptr)
         fail_if_out_of_resources(text.data());
@@ -91,6 +95,8 @@ void filter_ucx_log() {
     static bool filtered = false;
     if (!std::exchange(filtered, true)) ucs_log_push_handler(filter_log);
 }
+
+bool a_card_has_refused_strict_order() { return strict_order_was_refused; }
 
 ExpectedErrors::ExpectedErrors(Kind kind) : outer_(std::exchange(expected_errors, kind)) {}
 ExpectedErrors::~ExpectedErrors() { expected_errors = outer_; }

@@ -4,6 +4,8 @@
 namespace quietus::spml {
 
 void filter_ucx_log();
+// Some firmware has only relaxed ordering. UCX then logs an error, and goes on without that card.
+bool a_card_has_refused_strict_order();
 
 // While one lives, UCX logs no errors on this thread: its caller expects them, and looks at the status.
 class ExpectedErrors {

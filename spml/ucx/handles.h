@@ -3,6 +3,7 @@
 
 #include <ucp/api/ucp.h>
 
+#include "common/system/floating_point_guard.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/worker.h"
 
@@ -24,6 +25,7 @@ public:
     ucp_request_param_t parameters{};
 
 private:
+    FloatingPointGuard guard_;  // UCX may choose a protocol in any call, and divides by zero when it does
     UcxWorker& worker_;
     Request& request_;
 };

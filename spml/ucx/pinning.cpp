@@ -1,11 +1,9 @@
 #include "spml/ucx/pinning.h"
 
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
-#include <array>
-#include <cstdio>
-#include <cstdlib>
-#include <string_view>
+#include <cstring>
 
 #include "common/ending/failure.h"
 #include "common/output/message.h"
@@ -30,16 +28,12 @@ size_t raise_lock_limit() {
 
 bool has_lock_limit() { return lock_limit() != SIZE_MAX; }
 
-size_t pinned_bytes() {
-    constexpr std::string_view label = "VmPin:";
-    FILE* status = fopen("/proc/thread-self/status", "re");
-    if (status == nullptr) return 0;
-    size_t kibibytes = 0;
-    for (std::array<char, 256> line{}; fgets(line.data(), line.size(), status) != nullptr;) {
-        if (std::string_view(line.data()).starts_with(label)) kibibytes = strtoull(&line[label.size()], nullptr, 10);
-    }
-    fclose(status);
-    return kibibytes * kibibyte;
+bool fork_copies_pinned_pages() {
+    static const bool copies = [] {
+        utsname system{};
+        return uname(&system) == 0 && strverscmp(system.release, "5.12") >= 0;
+    }();
+    return copies;
 }
 
 bool fits_lock_limit(size_t bytes) { return !has_lock_limit() || pinned_bytes() + bytes <= lock_limit(); }

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "common/base/bits.h"
+#include "common/system/resources.h"
 
 namespace quietus::spml {
 
@@ -13,9 +14,10 @@ inline constexpr size_t pinned_by_worker = 76 * mebibyte;
 // Raises the soft limit as far as it goes, and returns it. SIZE_MAX if there is none.
 size_t raise_lock_limit();
 bool has_lock_limit();
-size_t pinned_bytes();
 // Whether the limit has room for `bytes` more. A privileged process may pin more all the same.
 bool fits_lock_limit(size_t bytes);
+// From Linux 5.12 on. Before, the parent of a fork loses a private page to the child while the card goes on using it.
+bool fork_copies_pinned_pages();
 [[noreturn]] void fail_on_lock_limit(size_t bytes, const char* purpose);
 
 }  // namespace quietus::spml

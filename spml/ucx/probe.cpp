@@ -6,12 +6,16 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <mutex>
 
+#include "common/output/message.h"
 #include "common/system/clock.h"
 #include "common/system/descriptor.h"
 #include "common/system/floating_point_guard.h"
+#include "spml/memory/directory.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
+#include "spml/ucx/site_settings.h"
 
 namespace quietus::spml {
 namespace {
@@ -86,27 +90,32 @@ bool device_does_atomics(const Loopback& loop, char* page, ucp_rkey_h key) {
     });
 }
 
+// `devices` is a list such as "rc_verbs/mlx5_0:1, tcp/eth0".
+bool any_transport(std::string_view devices, bool (*is_sought)(std::string_view)) {
+    for (size_t start = 0; !is_sought(devices.substr(start)); start += 2) {
+        start = devices.find(", ", start);
+        if (start == std::string_view::npos) return false;
+    }
+    return true;
+}
+
+bool is_reliable_transport(std::string_view name) { return name.starts_with("rc_") || name.starts_with("dc_"); }
+
 }  // namespace
 
-// Only for people to read: UCX 1.13 has no query for them. A lane is listed as "lane[0]:  2:rc_verbs/mlx5_0:1.0 ...".
+// UCX 1.13 has no query for them. A lane is listed as "lane[0]:  2:rc_verbs/mlx5_0:1.0 ...".
 void list_devices_of(Endpoint* endpoint, std::string& devices) {
-    char* text = nullptr;
-    size_t length = 0;
-    FILE* stream = open_memstream(&text, &length);
-    if (stream == nullptr) return;
-    ucp_ep_print_info(reinterpret_cast<ucp_ep_h>(endpoint), stream);
-    fclose(stream);
-    for (const char* lane = strstr(text, "lane["); lane != nullptr; lane = strstr(lane + 1, "lane[")) {
+    const std::string text = printed_text([&](FILE* stream) { ucp_ep_print_info(to_ucx(endpoint), stream); });
+    for (const char* lane = strstr(text.c_str(), "lane["); lane != nullptr; lane = strstr(lane + 1, "lane[")) {
         std::array<char, 64> name{};
         if (sscanf(lane, "lane[%*[0-9]]: %*[0-9]:%63[^. ]", name.data()) != 1) continue;
         if (devices.find(name.data()) == std::string::npos) devices.append(devices.empty() ? "" : ", ") += name.data();
     }
-    free(text);
 }
 
 DeviceAbilities probe_device(UcxWorker& worker) {
     UcxContext& context = worker.context();
-    if (!context.pins_memory()) return {};
+    if (!context.has_card()) return {};
     const FloatingPointGuard guard;
     const Mapping page = Mapping::zeroed(page_size());
     std::memset(page.data(), pinned_page_filler, page.size());
@@ -124,7 +133,25 @@ DeviceAbilities probe_device(UcxWorker& worker) {
         list_devices_of(reinterpret_cast<Endpoint*>(loop.endpoint), found.devices);
     }
     context.deregister(memory);
-    return found;
+    // A card that pages on demand sees the new page too.
+    if (!context.pins_memory()) found.does_transfers = any_transport(found.devices, is_reliable_transport);
+    found.keeps_writes_in_order = context.keeps_writes_in_order();
+    return any_transport(found.devices, is_rdma_transport) ? found : DeviceAbilities();
+}
+
+void warn_of_tcp(UcxWorker& worker, const DeviceAbilities& own) {
+    const Directory& directory = *worker.context().directory;
+    // Where no host can use its device, one warning is enough.
+    const bool speaks =
+        own.devices.empty() ? directory.own_pe() == 0 : directory.index_on_machine(directory.own_pe()) == 0;
+    if (!speaks || directory.machines() == 1 || !machine_has_rdma_device()) return;
+    if (!chosen_ucx_setting("TLS").empty() || !chosen_ucx_setting("NET_DEVICES").empty()) return;
+    const int pe = directory.pes_of_machine((directory.own_machine() + 1) % directory.machines())[0];
+    std::string devices;
+    const std::lock_guard guard(worker);
+    list_devices_of(worker.endpoint(pe), devices);
+    if (!any_transport(devices, is_rdma_transport))
+        warn("this host has an RDMA device, but UCX reaches PE %d through %s; oshcheck says more", pe, devices.c_str());
 }
 
 }  // namespace quietus::spml

@@ -71,6 +71,8 @@ void Registrations::register_piece(const Piece& piece, size_t bytes_to_come) {
     if (size != 0) {
         registered.memory = context_.try_register(segment.base + piece.start.offset(), size);
         if (registered.memory == nullptr) fail_to_register(std::max(size, bytes_to_come));
+        // On an older kernel the range has just been hidden from forked children, which shared memory does not need.
+        if (is_shared(piece.start.segment())) madvise(segment.base + piece.start.offset(), size, MADV_DOFORK);
         const std::string key = context_.packed_key(registered.memory);
         if (key.size() > entry.key.size()) fail("UCX has too many devices for one key; name fewer in UCX_NET_DEVICES");
         key.copy(entry.key.data(), key.size());
@@ -78,6 +80,19 @@ void Registrations::register_piece(const Piece& piece, size_t bytes_to_come) {
     entry.checksum = entry.digest();
     store_bytes(table_.data() + piece.index * sizeof entry, entry);
     registered.generation = entry.generation;
+}
+
+bool Registrations::is_shared(unsigned segment) const {
+    return segment == heap_segment || machine_.members()[machine_.own_index()].files[segment] >= 0;
+}
+
+bool Registrations::pinning_breaks_fork() const { return context_.pins_memory() && !fork_copies_pinned_pages(); }
+
+bool Registrations::may_register_globals() const {
+    for (unsigned segment = heap_segment + 1; pinning_breaks_fork() && segment < max_segments; segment++) {
+        if (memory_.own().segments[segment].size != 0 && !is_shared(segment)) return false;
+    }
+    return true;
 }
 
 void Registrations::register_globals() {
@@ -131,7 +146,7 @@ bool Registrations::may_be_registered(const void* buffer, size_t bytes) const {
     if (!context_.pins_memory() || bytes <= largest_copied) return true;
     const std::optional<Address> address = memory_.own().find(buffer, bytes);
     if (address && generation(Piece::around(*address).index) != 0) return within_piece(buffer, bytes) == bytes;
-    if (is_shared_by_neighbours(buffer)) return false;
+    if (pinning_breaks_fork() || is_shared_by_neighbours(buffer)) return false;
     // The registration stays in UCX's cache, where the transfer finds it.
     MemoryHandle* trial = context_.try_register(buffer, bytes);
     context_.deregister(trial);

@@ -51,6 +51,8 @@ public:
 
     // Once the job has chosen native operations. Until then the next two do nothing.
     void register_globals();
+    // False if a forked child would then lack some of them.
+    bool may_register_globals() const;
     void register_heap(size_t offset, size_t bytes);
     // Returns the part of this free range that is not pinned afterwards.
     HeapRange deregister_heap(HeapRange hole);
@@ -72,6 +74,8 @@ private:
     };
 
     void register_piece(const Piece& piece, size_t bytes_to_come);
+    bool is_shared(unsigned segment) const;
+    bool pinning_breaks_fork() const;
     bool is_shared_by_neighbours(const void* buffer) const;
 
     UcxContext& context_;

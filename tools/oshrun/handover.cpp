@@ -73,6 +73,8 @@ Handover prepare_handover(Launcher launcher, const Options& options, const HostL
     RemoteJob job{options.programs, options.pes(),     hosts_in_order(options, hosts),
                   options.exports,  options.placement, options.tags};
     if (!job.pes && hosts.slots() > 0) job.pes = job.programs.front().pes = hosts.slots();
+    if (const int slots = slurm::default_pes(job.placement); !job.pes && slots > 0)
+        job.pes = job.programs.front().pes = slots;
     if (options.timeout) job.exports.push_back({"SHMEM_TIMEOUT", std::to_string(*options.timeout)});
     job.exports = last_of_each(job.exports);
     // Looked for here, so that a missing program gets one message and not one from each PE.

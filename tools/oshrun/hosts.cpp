@@ -155,8 +155,7 @@ void HostList::add_lines(std::string_view text, const std::string& origin) {
     if (slots_ == before) throw Error(origin + " names no host", status_usage);
 }
 
-void HostList::add_file(const std::string& path) {
-    const std::string origin = "host file " + in_quotes(path);
+std::string read_host_file(const std::string& path, const std::string& origin) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text;
     std::array<char, 4096> block{};
@@ -165,7 +164,12 @@ void HostList::add_file(const std::string& path) {
         if (count < 0) throw Error("cannot read " + origin + ": " + strerror(errno), status_usage);
         if (text.size() > largest_file) throw Error(origin + " is too large to be a list of hosts", status_usage);
     }
-    add_lines(text, origin);
+    return text;
+}
+
+void HostList::add_file(const std::string& path) {
+    const std::string origin = "host file " + in_quotes(path);
+    add_lines(read_host_file(path, origin), origin);
 }
 
 std::vector<Host> HostList::place(int pes) const {
@@ -215,7 +219,7 @@ bool is_this_host(const std::string& name) {
     const std::string own = lower_case(buffer.data());
     const std::string given = lower_case(name);
     return given == "localhost" || given == "localhost.localdomain" || given == "127.0.0.1" || given == "::1" ||
-           given == own || given == own.substr(0, own.find('.'));
+           given == own || given == own.substr(0, own.find('.')) || given.starts_with(own + '.');
 }
 
 }  // namespace quietus::oshrun

@@ -45,6 +45,9 @@ private:
 // In the order of their first mention, with the slots of all mentions.
 std::vector<Host> each_once(const std::vector<Host>& hosts);
 
+// `origin` names the file in messages. Throws Error.
+std::string read_host_file(const std::string& path, const std::string& origin);
+
 bool is_this_host(const std::string& name);
 
 }  // namespace quietus::oshrun

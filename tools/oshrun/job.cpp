@@ -36,6 +36,8 @@ Job::Job(const JobPlan& plan, const SignalSetup& signals)
     : plan_(plan),
       spawner_(plan, signals.original),
       server_(plan.pes, "oshrun-" + std::to_string(getpid()), *this),
+      reception_(loop_, [this](int pe, Descriptor pmi,
+                               Descriptor control) { return reconnect(pe, std::move(pmi), std::move(control)); }),
       signals_(loop_, Descriptor(checked(signalfd(-1, &signals.handled, SFD_NONBLOCK | SFD_CLOEXEC), "watch signals")),
                [this] { read_signals(); }),
       forwarder_ended_(loop_, Descriptor(checked(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), "create an eventfd")),
@@ -83,7 +85,10 @@ void Job::read_signals() {
     while (read(signals_.fd(), &info, sizeof info) == sizeof info) {
         const auto number = static_cast<int>(info.ssi_signo);
         if (number == SIGUSR1) {
+            pass_on(number);
             ask_where();
+        } else if (number == SIGTSTP || number == SIGCONT) {
+            suspend(number == SIGTSTP);
         } else if (number == SIGUSR2) {
             for (const Pe& pe : pes_) {
                 if (!pe.exited) kill(pe.pid, SIGUSR2);
@@ -95,12 +100,27 @@ void Job::read_signals() {
     reap();
 }
 
+void Job::pass_on(int number) {
+    for (const pid_t pid : everyone()) {
+        if (has_handler(pid, number)) kill(pid, number);
+    }
+}
+
+void Job::suspend(bool stops) {
+    if (std::exchange(is_suspended_, stops) == stops) return;
+    for (const pid_t pid : everyone()) kill(pid, stops ? SIGSTOP : SIGCONT);
+}
+
+// One signal may arrive twice, from its sender and from the process above. So only a later one cuts the saving short.
 void Job::stop_on_signal(int number) {
+    if (stage_ == Stage::saving) return end_saving();
+    if (number != SIGTERM) may_save_ = false;
     if (impatience_timer_.started()) return;
     impatience_timer_.start(patience_after_signal);
     if (status_ == 0 || stage_ == Stage::running) status_ = status_of_signal(number);
     if (stage_ == Stage::running && number != orphaned_signal()) say("ending the job on " + name_signal(number));
     if (stage_ >= Stage::terminating) return;
+    may_save_ = number == SIGTERM && stage_ == Stage::running && plan_.grace > grace_after_sigterm;
     signal_everyone(number == SIGINT && !is_ignored(SIGINT) ? SIGINT : SIGTERM);
     enter(Stage::terminating, grace_after_sigterm);
 }
@@ -113,6 +133,7 @@ void Job::reap() {
         if (pe != pes_.end()) judge(*pe, wait_status);
     }
     if (pid < 0 && stage_ != Stage::flushing) {
+        if (stage_ == Stage::saving) impatience_timer_.start(patience_after_signal);
         enter(Stage::flushing, 0);
         flush();
     } else if (exited_.size() == pes_.size() && stage_ == Stage::running) {
@@ -125,8 +146,10 @@ void Job::judge(Pe& pe, int wait_status) {
     exited_.push_back(pe.number);
     while (read_pmi(pe)) continue;
     read_control(pe);
-    pe.pmi.close();
-    pe.control.close();
+    if (!may_save_) {  // or a script that SIGTERM has killed would take the program in it along
+        pe.pmi.close();
+        pe.control.close();
+    }
 
     Verdict verdict = judge_exit(pe.number, pe.progress, server_.open_sessions(pe.number), wait_status);
     if (const auto failure = spawner_.failure()) verdict = {failure->status, failure->what(), 0.0};
@@ -178,6 +201,14 @@ void Job::escalate() {
     if (stage_ == Stage::lingering) {
         signal_everyone(SIGTERM);
         enter(Stage::terminating, grace_after_sigterm);
+    } else if (stage_ == Stage::saving) {
+        say("the time to save has run out; --grace sets it");
+        end_saving();
+    } else if (stage_ == Stage::terminating && may_save_ &&
+               std::ranges::any_of(everyone(), [](pid_t pid) { return has_handler(pid, SIGTERM); })) {
+        impatience_timer_.cancel();
+        say("waiting for the PEs to save their state; a second signal ends them at once");
+        enter(Stage::saving, plan_.grace - grace_after_sigterm);
     } else if (kill_rounds_++ < most_kill_rounds) {
         signal_everyone(SIGKILL);
         enter(Stage::killing, kill_interval);
@@ -189,14 +220,25 @@ void Job::escalate() {
     }
 }
 
+void Job::end_saving() {
+    may_save_ = false;
+    impatience_timer_.start(patience_after_signal);
+    enter(Stage::killing, 0);
+}
+
+std::set<pid_t> Job::everyone() const {
+    std::set<pid_t> found = descendants();
+    for (const Pe& pe : pes_) {
+        if (!pe.exited) found.insert(pe.pid);
+    }
+    return found;
+}
+
 // All are stopped first, so that none sees another go and reports it lost.
 void Job::signal_everyone(int number) {
-    std::set<pid_t> everyone = descendants();
-    for (const Pe& pe : pes_) {
-        if (!pe.exited) everyone.insert(pe.pid);
-    }
+    const std::set<pid_t> processes = everyone();
     for (const int step : {SIGSTOP, number, SIGCONT}) {
-        for (const pid_t pid : everyone) kill(pid, step);
+        for (const pid_t pid : processes) kill(pid, step);
     }
 }
 

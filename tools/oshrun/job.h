@@ -10,6 +10,7 @@
 #include "tools/oshrun/forwarder.h"
 #include "tools/oshrun/pmi_server.h"
 #include "tools/oshrun/process_tree.h"
+#include "tools/oshrun/reception.h"
 #include "tools/oshrun/spawner.h"
 #include "tools/oshrun/system.h"
 #include "tools/oshrun/verdict.h"
@@ -30,6 +31,7 @@ private:
         running,
         lingering,    // the end is decided, and processes may still leave by themselves
         terminating,  // they were sent SIGTERM
+        saving,       // some have a handler for it, and get time to save their state
         killing,      // they are sent SIGKILL until none is left
         flushing,     // only output is left
     };
@@ -53,12 +55,16 @@ private:
     void start_forwarders(std::vector<OutputPipe> out, std::vector<OutputPipe> err);
     void read_signals();
     void stop_on_signal(int number);
+    void pass_on(int number);
+    void suspend(bool stops);
     void reap();
     void judge(Pe& pe, int wait_status);
     void check_barrier();
     void apply(const Verdict& verdict);
     void enter(Stage stage, double seconds);
     void escalate();
+    void end_saving();
+    std::set<pid_t> everyone() const;
     void signal_everyone(int number);
     void flush();
     void say(const std::string& sentence) { forwarders_.back().say(sentence); }
@@ -69,6 +75,8 @@ private:
     bool reply(int pe, std::string_view line) override;
     void aborted(int pe, int status) override;
     void broke_protocol(int pe, const std::string& how) override;
+    bool reconnect(int pe, Descriptor pmi, Descriptor control);
+    void name_missing(Pe& asker, bool& has_told);
     void ask_where();
     void report_if_answered();
     void report_where();
@@ -79,6 +87,7 @@ private:
     Spawner spawner_;
     PmiServer server_;
     Loop loop_;
+    Reception reception_;
     Channel signals_;
     Channel forwarder_ended_;
     Event stage_timer_;
@@ -92,6 +101,10 @@ private:
     int status_ = 0;
     std::vector<int> exited_;
     std::set<int> suspects_;  // were already dying when another PE reported an error
+    bool may_save_ = false;   // the job is ending because oshrun got SIGTERM
+    bool is_suspended_ = false;
+    bool told_of_standstill_ = false;
+    bool told_of_timeout_ = false;
     bool timed_out_ = false;
     bool is_profiled_ = false;
     bool lost_output_ = false;

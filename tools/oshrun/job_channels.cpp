@@ -4,7 +4,8 @@
 // teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
 // for shmem_global_exit, and in answer to oshrun's `where`, first `roughly TEXT` and then `at TEXT`, with source lines.
 // PE 0 also sends `profiled` if it has a profile or a timeline to write. After a timeout, oshrun then sends `profile`
-// to all, and waits for `written`.
+// to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`. The first to
+// send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`.
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -13,11 +14,13 @@
 
 #include "common/launch/control_channel.h"
 #include "tools/oshrun/job.h"
+#include "tools/oshrun/pe_groups.h"
 
 namespace quietus::oshrun {
 namespace {
 
 constexpr double answer_limit_seconds = 2;
+constexpr double time_to_flush_after_abort = 0.5;
 constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
 using Packet = std::array<char, 4096>;
@@ -64,6 +67,8 @@ void Job::read_control(Pe& pe) {
             pe.progress.in_library = false;
         } else if (text == "explained") {
             pe.progress.explained = true;
+        } else if (text == "init_standstill" || text == "init_timeout") {
+            name_missing(pe, text == "init_timeout" ? told_of_timeout_ : told_of_standstill_);
         } else if (text == "profiled") {
             is_profiled_ = true;
         } else if (text == "written") {
@@ -78,6 +83,27 @@ void Job::read_control(Pe& pe) {
     }
 }
 
+void Job::name_missing(Pe& asker, bool& has_told) {
+    std::set<int> missing;
+    for (const Pe& pe : pes_) {
+        if (!server_.in_barrier(pe.number)) missing.insert(pe.number);
+    }
+    if (missing.contains(asker.number)) return send_to_library(asker, "told");  // they have just come
+    send_to_library(asker, std::exchange(has_told, true) ? "told" : "missing " + name_pes(missing));
+}
+
+// A program that has used the PE's sockets and not exited yet keeps them: the caller is then its child.
+bool Job::reconnect(int number, Descriptor pmi, Descriptor control) {
+    if (number < 0 || number >= plan_.pes || pe_at(number).exited) return false;
+    Pe& pe = pe_at(number);
+    while (read_pmi(pe)) continue;
+    read_control(pe);
+    if (pe.progress.in_library || server_.open_sessions(number) > 0) return false;
+    pe.pmi.replace(std::move(pmi));
+    pe.control.replace(std::move(control));
+    return true;
+}
+
 bool Job::reply(int pe, std::string_view line) {
     const ssize_t sent = send(pe_at(pe).pmi.fd(), line.data(), line.size(), send_flags);
     // A PE that has hung up is judged when it exits.
@@ -85,6 +111,10 @@ bool Job::reply(int pe, std::string_view line) {
 }
 
 void Job::aborted(int pe, int status) {
+    if (may_save_ && stage_ <= Stage::saving) {
+        end_saving();
+        stage_timer_.start(time_to_flush_after_abort);
+    }
     if (stage_ != Stage::running) return;
     Pe& sender = pe_at(pe);
     read_control(sender);

@@ -164,7 +164,7 @@ void append_programs(Words& words, const RemoteJob& job, const std::function<Wor
 
 Handover srun_command(const RemoteJob& job) {
     // Without --kill-on-bad-exit, srun lets the others wait for ever for a PE that was killed.
-    Words words{"--mpi=pmi2", "--kill-on-bad-exit=1", "--export=ALL", "--input=0"};
+    Words words{"--mpi=" + slurm::mpi_type(), "--kill-on-bad-exit=1", "--export=ALL", "--input=0"};
     if (slurm::inside_step()) words.emplace_back("--overlap");
     if (job.pes) words.push_back("--ntasks=" + std::to_string(*job.pes));
     append(words, srun_placement(job));

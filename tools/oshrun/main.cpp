@@ -6,6 +6,7 @@
 
 #include "common/system/process_limits.h"
 #include "config.h"
+#include "tools/oshrun/allocation.h"
 #include "tools/oshrun/cpu_claims.h"
 #include "tools/oshrun/handover.h"
 #include "tools/oshrun/job.h"
@@ -57,7 +58,7 @@ void report_bindings(const JobPlan& plan, const Topology& cpus) {
 
 JobPlan plan_job(const Options& options, const HostList& hosts, CpuClaims& claims) {
     const Placement& placement = options.placement;
-    JobPlan plan{{}, options.pes().value_or(hosts.slots()), {}, options.timeout, options.tags};
+    JobPlan plan{{}, options.pes().value_or(hosts.slots()), {}, options.timeout, options.tags, options.grace};
     const bool may_bind = placement.binding() != Level::host;
     const Topology cpus = may_bind || plan.pes == 0 ? usable_cpus(placement.names_caches()) : Topology();
     if (plan.pes == 0) plan.pes = pes_for_host(placement, cpus);
@@ -102,6 +103,9 @@ int run(const std::vector<std::string>& arguments) {
     HostList hosts;
     for (const std::string& list : options.host_lists) hosts.add_list(list);
     for (const std::string& file : options.host_files) hosts.add_file(file);
+    if (hosts.slots() == 0 && options.launcher != Launcher::local) {
+        hosts = allocated_hosts();
+    }
     if (const Placement& placement = options.placement; placement.per_host) {
         hosts.give_each(*placement.per_host);
     } else if (placement.per_object && hosts.slots() > 0) {

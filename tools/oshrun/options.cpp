@@ -32,6 +32,7 @@ Runs an OpenSHMEM program, or several as one job, on several PEs.
   --show                 print how the job would be started, and start nothing
 
   --timeout TIME         after TIME (90, 1.5s, 10m, 2h), say where every PE is and end with status 124
+  --grace TIME           how long a program that handles SIGTERM has to save its state (default: 30s)
   --profile FILE.html    write a profile of the run
   --timeline FILE.json   write every PE's calls and regions, for Perfetto
   -h, --help             print this text
@@ -111,6 +112,8 @@ void apply_to_job(Option& option, Options& options) {
         options.launcher = read_launcher(option);
     } else if (option.is({"timeout"})) {
         options.timeout = read_seconds(option);
+    } else if (option.is({"grace"})) {
+        options.grace = read_seconds(option).value_or(0);
     } else if (option.is({"profile"})) {
         options.exports.push_back({"SHMEM_PROFILE", read_output_file(option, ".html")});
     } else if (option.is({"timeline"})) {

@@ -36,6 +36,7 @@ struct Options {
     std::vector<std::string> host_lists;
     std::vector<std::string> host_files;
     std::optional<double> timeout;
+    double grace = 30;  // seconds for a program that handles SIGTERM
 
     // Of all programs together.
     std::optional<int> pes() const;

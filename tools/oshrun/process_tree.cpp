@@ -23,11 +23,12 @@ namespace {
 struct ProcessStatus {
     pid_t parent = 0;
     unsigned flags = 0;
+    unsigned long caught_signals = 0;
 };
 
 std::optional<ProcessStatus> status_of(pid_t pid) {
     const Descriptor file(open(("/proc/" + std::to_string(pid) + "/stat").c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 512> text{};
+    std::array<char, 1024> text{};
     if (!file || read(file.get(), text.data(), text.size() - 1) <= 0) return std::nullopt;
     const char* after_name = strrchr(text.data(), ')');
     ProcessStatus status;
@@ -35,6 +36,10 @@ std::optional<ProcessStatus> status_of(pid_t pid) {
         sscanf(after_name, ") %*c %d %*d %*d %*d %*d %u", &status.parent, &status.flags) != 2) {
         return std::nullopt;
     }
+    constexpr int fields_before_caught_signals = 32;  // counted from the name
+    const char* field = after_name;
+    for (int i = 0; i < fields_before_caught_signals && field != nullptr; i++) field = strchr(field + 1, ' ');
+    if (field != nullptr) status.caught_signals = strtoul(field, nullptr, 10);
     return status;
 }
 
@@ -60,10 +65,11 @@ void kill_descendants() {
 SignalSetup block_signals() {
     SignalSetup setup{};
     sigemptyset(&setup.handled);
-    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, orphaned_signal()}) {
+    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGCONT, orphaned_signal()}) {
         sigaddset(&setup.handled, number);
     }
     if (!is_ignored(SIGHUP)) sigaddset(&setup.handled, SIGHUP);  // ignored under nohup
+    if (!is_ignored(SIGTSTP)) sigaddset(&setup.handled, SIGTSTP);
     signal(SIGCHLD, SIG_DFL);
 
     sigset_t blocked = setup.handled;
@@ -90,6 +96,7 @@ int wait_for(pid_t supervisor, const sigset_t& handled) {
         const int number = sigwaitinfo(&handled, nullptr);
         if (number == SIGCHLD && waitpid(supervisor, &status, WNOHANG) == supervisor) break;
         if (number > 0 && number != SIGCHLD) kill(supervisor, number);
+        if (number == SIGTSTP) raise(SIGSTOP);  // so that the shell sees the job stop
         interrupted = interrupted || number == SIGINT;
     }
     if (interrupted && WIFEXITED(status) && WEXITSTATUS(status) == status_of_signal(SIGINT)) die_of_interrupt();
@@ -146,6 +153,11 @@ bool is_ignored(int signal) {
     struct sigaction action {};
     sigaction(signal, nullptr, &action);
     return action.sa_handler == SIG_IGN;
+}
+
+bool has_handler(pid_t pid, int signal) {
+    const auto status = status_of(pid);
+    return status && (status->caught_signals >> (signal - 1) & 1) != 0;
 }
 
 bool is_exiting(pid_t pid) {

@@ -29,6 +29,8 @@ std::set<pid_t> descendants();
 // Whether this process was started with the signal ignored, which the PEs inherit.
 bool is_ignored(int signal);
 
+bool has_handler(pid_t pid, int signal);
+
 // Whether the kernel has begun to take the process down.
 bool is_exiting(pid_t pid);
 

@@ -1,18 +1,45 @@
 #include "tools/oshrun/slurm.h"
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "common/launch/pmi_line.h"
+#include "config.h"
 #include "tools/oshrun/options.h"
+#include "tools/oshrun/program.h"
+#include "tools/oshrun/system.h"
 
 namespace quietus::oshrun::slurm {
 namespace {
 
-std::string_view variable(const char* name) {
-    const char* value = getenv(name);
-    return value != nullptr ? value : "";
+constexpr bool speaks_pmix = HAVE_PMIX != 0;
+
+// Adds up a list such as "16(x2),8".
+long sum_over_nodes(const char* name) {
+    long total = 0;
+    const std::string list = ',' + std::string(variable(name));
+    for (const char* comma = list.c_str(); comma != nullptr; comma = strchr(comma + 1, ',')) {
+        char* end = nullptr;
+        const long count = strtol(comma + 1, &end, 10);
+        const long nodes = std::string_view(end).starts_with("(x") ? strtol(end + 2, nullptr, 10) : 1;
+        total += std::clamp<long>(count, 0, max_pes) * std::clamp<long>(nodes, 0, max_pes);
+    }
+    return total;
+}
+
+std::string mpi_default_of_site() {
+    const std::optional<std::string> scontrol = find_on_path("scontrol");
+    // NOLINTNEXTLINE(cert-env33-c): the one word that is not ours is quoted
+    FILE* output = scontrol ? popen((for_shell(*scontrol) + " show config 2>/dev/null").c_str(), "re") : nullptr;
+    if (output == nullptr) return {};
+    std::array<char, 64> type{};
+    for (std::array<char, 512> line{}; fgets(line.data(), line.size(), output) != nullptr;)
+        sscanf(line.data(), "MpiDefault = %63s", type.data());
+    pclose(output);
+    return type.data();
 }
 
 }  // namespace
@@ -25,21 +52,27 @@ bool inside_step() { return pmi::to_integer(variable("SLURM_STEP_ID")).value_or(
 // A task that srun started has been given its place already, unless it is an interactive shell.
 bool allocation_is_ours() { return inside_allocation() && (!inside_step() || !variable("SLURM_PTY_PORT").empty()); }
 
-// Adds up a list such as "16(x2),8".
-long allocated_cpus() {
-    long total = 0;
-    const std::string list = ',' + std::string(variable("SLURM_JOB_CPUS_PER_NODE"));
-    for (const char* comma = list.c_str(); comma != nullptr; comma = strchr(comma + 1, ',')) {
-        char* end = nullptr;
-        const long cpus = strtol(comma + 1, &end, 10);
-        const long nodes = std::string_view(end).starts_with("(x") ? strtol(end + 2, nullptr, 10) : 1;
-        total += std::clamp<long>(cpus, 0, max_pes) * std::clamp<long>(nodes, 0, max_pes);
-    }
-    return total;
-}
+long allocated_cpus() { return sum_over_nodes("SLURM_JOB_CPUS_PER_NODE"); }
 
 int allocated_nodes() { return pmi::to_integer(variable("SLURM_JOB_NUM_NODES")).value_or(0); }
 
 int allocated_tasks() { return pmi::to_integer(variable("SLURM_NTASKS")).value_or(0); }
+
+int default_pes(const Placement& placement) {
+    if (placement.per_object) return 0;
+    long pes = allocated_tasks();
+    if (placement.per_host) {
+        pes = long{*placement.per_host} * allocated_nodes();
+    } else if (pes == 0) {
+        pes = std::min(sum_over_nodes("SLURM_TASKS_PER_NODE"), allocated_cpus() / placement.width());
+    }
+    return static_cast<int>(std::min<long>(pes, max_pes));
+}
+
+std::string mpi_type() {
+    std::string type(variable("SLURM_MPI_TYPE"));
+    if (type.empty()) type = mpi_default_of_site();
+    return speaks_pmix && type.starts_with("pmix") ? type : "pmi2";
+}
 
 }  // namespace quietus::oshrun::slurm

@@ -1,6 +1,10 @@
 // What Slurm's variables say about the place where oshrun runs.
 #pragma once
 
+#include <string>
+
+#include "tools/oshrun/placement.h"
+
 namespace quietus::oshrun::slurm {
 
 bool inside_allocation();
@@ -12,5 +16,10 @@ bool allocation_is_ours();
 long allocated_cpus();
 int allocated_nodes();
 int allocated_tasks();
+// For a command line without -n: one for each slot, as Hydra counts. srun alone would start one on each node.
+int default_pes(const Placement& placement);
+
+// For srun's --mpi: the user's or the site's choice if the library speaks it, and otherwise pmi2.
+std::string mpi_type();
 
 }  // namespace quietus::oshrun::slurm

@@ -19,13 +19,6 @@ void set_number(const char* name, int value) { setenv(name, std::to_string(value
 
 Descriptor open_null() { return Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")); }
 
-void connect_sockets(int type, Descriptor& ours, Descriptor& theirs) {
-    std::array<int, 2> ends{};
-    checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "create a socket for a PE");
-    ours = Descriptor(ends[0]);
-    theirs = Descriptor(ends[1]);
-}
-
 void connect_pipe(Descriptor& ours, Descriptor& theirs) {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe for a PE");
@@ -97,8 +90,9 @@ Spawner::~Spawner() { munmap(failure_, sizeof *failure_); }
 Spawned Spawner::spawn(int pe) {
     Spawned ours{};
     Spawned theirs{};
-    connect_sockets(SOCK_STREAM, ours.pmi, theirs.pmi);
-    connect_sockets(SOCK_SEQPACKET, ours.control, theirs.control);
+    const bool connected = connect_sockets(SOCK_STREAM, ours.pmi, theirs.pmi) &&
+                           connect_sockets(SOCK_SEQPACKET, ours.control, theirs.control);
+    checked(connected ? 0 : -1, "create a socket for a PE");
     if (!connect_terminal(ours.out, theirs.out)) connect_pipe(ours.out, theirs.out);
     connect_pipe(ours.err, theirs.err);
     ours.pid = checked(fork(), "start a process for a PE");

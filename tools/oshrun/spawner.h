@@ -27,6 +27,7 @@ struct JobPlan {
     std::vector<CpuSet> cpus;  // for each PE, or none
     std::optional<double> timeout;
     OutputTags tags = OutputTags::none;
+    double grace = 0;
 
     // An index into `programs`.
     size_t program_of(int pe) const;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <event2/event.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -11,6 +13,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace quietus::oshrun {
@@ -33,6 +36,12 @@ struct Error : std::runtime_error {
 inline int checked(int result, const char* action) {
     if (result < 0) throw Error(std::string("cannot ") + action + ": " + strerror(errno));
     return result;
+}
+
+// Empty if it is not set.
+inline std::string_view variable(const char* name) {
+    const char* value = getenv(name);
+    return value != nullptr ? value : "";
 }
 
 inline std::string absolute(const std::string& path) {
@@ -60,6 +69,15 @@ public:
 private:
     int fd_ = -1;
 };
+
+// False, with errno, on failure.
+inline bool connect_sockets(int type, Descriptor& ours, Descriptor& theirs) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) return false;
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
+    return true;
+}
 
 class Loop {
 public:
@@ -105,18 +123,27 @@ private:
 class Channel {
 public:
     Channel(Loop& loop, Descriptor fd, std::function<void()> on_readable)
-        : fd_(std::move(fd)), event_(loop, fd_.get(), std::move(on_readable)) {}
+        : loop_(loop), on_readable_(std::move(on_readable)) {
+        replace(std::move(fd));
+    }
 
     int fd() const { return fd_.get(); }
     bool is_open() const { return static_cast<bool>(fd_); }
     void close() {
-        event_.cancel();
+        event_->cancel();
         fd_.reset();
+    }
+    // Not from its own action.
+    void replace(Descriptor fd) {
+        event_ = std::make_unique<Event>(loop_, fd.get(), on_readable_);
+        fd_ = std::move(fd);
     }
 
 private:
+    Loop& loop_;
+    std::function<void()> on_readable_;
     Descriptor fd_;
-    Event event_;
+    std::unique_ptr<Event> event_;
 };
 
 }  // namespace quietus::oshrun

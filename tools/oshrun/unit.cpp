@@ -1,4 +1,5 @@
 // The rest of oshrun, compiled as one translation unit: the standard headers take most of the compiler's time.
+#include "tools/oshrun/allocation.cpp"
 #include "tools/oshrun/cpu_claims.cpp"
 #include "tools/oshrun/forwarder.cpp"
 #include "tools/oshrun/handover.cpp"
@@ -8,5 +9,6 @@
 #include "tools/oshrun/main.cpp"
 #include "tools/oshrun/process_tree.cpp"
 #include "tools/oshrun/program.cpp"
+#include "tools/oshrun/reception.cpp"
 #include "tools/oshrun/slurm.cpp"
 #include "tools/oshrun/spawner.cpp"
