@@ -59,7 +59,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
     own_machine_ = directory_->own_machine();
     own_host_ = directory_->host_of(own_pe_);
     if (uses_ucx()) {
-        channels_ = choose_channels(directory_->traits(), !one_machine);
+        channels_ = choose_channels(directory_->traits());
         ucx_path_->connect(*directory_, settings);
     }
     if (const std::optional<int> unreached = lifelines_.connect(*directory_, control_channel() < 0))

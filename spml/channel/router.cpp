@@ -38,6 +38,7 @@ bool Router::would_batch(int pe, size_t count) {
 
 bool Router::takes_batch(const Peer& peer, const Operation& operation, Options options) const {
     if (std::holds_alternative<AtomicRecord>(operation)) return choice_.atomics == ChannelChoice::Atomics::batched;
+    if (choice_.batches_puts && std::holds_alternative<PutRecord>(operation)) return true;
     const size_t bytes = transfer_size(operation);
     if (bytes == 0 || choice_.transfers == ChannelChoice::Transfers::batched) return true;
     return choice_.transfers == ChannelChoice::Transfers::adaptive && bytes <= largest_record_data &&

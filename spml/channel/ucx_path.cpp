@@ -1,15 +1,11 @@
 #include "spml/channel/ucx_path.h"
 
-#include <cstdlib>
-
 #include "common/output/message.h"
 
 namespace quietus::spml {
 namespace {
 
 constexpr int most_pes_without_relays = 256;
-
-bool user_chose_devices() { return getenv("UCX_TLS") != nullptr || getenv("UCX_NET_DEVICES") != nullptr; }
 
 }  // namespace
 
@@ -24,7 +20,8 @@ UcxPath::UcxPath(const Settings& settings, const Machine& machine, const Memory&
       progress_(std::in_place, loop, ticker_, workers_) {}
 
 uint32_t UcxPath::traits(const Settings& settings) const {
-    return channel_traits(settings, device_) | (ucx_->pins_memory() ? pins_memory : 0U);
+    return channel_traits(settings, device_) | (ucx_->pins_memory() ? pins_memory : 0U) |
+           (registrations_->may_register_globals() ? 0U : wants_batches);
 }
 
 void UcxPath::connect(const Directory& directory, const Settings& settings) {
@@ -32,14 +29,11 @@ void UcxPath::connect(const Directory& directory, const Settings& settings) {
     const bool large = directory.size() > most_pes_without_relays;
     if (settings.relay == BatchMode::on || (settings.relay == BatchMode::automatic && large)) relays_.use(directory);
     if (choice_.uses_native()) registrations_->register_globals();
-    if (directory.own_pe() == 0 && directory.machines() > 1 && machine_has_rdma_device() && !ucx_->pins_memory() &&
-        !user_chose_devices()) {
-        warn("this host has an RDMA device, but UCX cannot use it, so the job runs over TCP; compare with oshinfo");
-    }
+    warn_of_tcp(*workers_.first().ucx, device_);
 }
 
 void UcxPath::watch(EventLoop& loop, int pe, double timeout) {
-    if (!ucx_->pins_memory()) {
+    if (device_.devices.empty()) {
         if (directory().own_pe() == 0)
             warn("no TCP connection to the host of PE %d, so a cut link may go unnoticed", pe);
         return;

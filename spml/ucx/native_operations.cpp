@@ -8,6 +8,7 @@
 #include "spml/progress/ticker.h"
 #include "spml/ucx/handles.h"
 #include "spml/ucx/registrations.h"
+#include "spml/ucx/visible_flush.h"
 
 namespace quietus::spml {
 namespace {
@@ -52,6 +53,7 @@ NativeOperations::Peer& NativeOperations::peer_of(int pe) {
 }
 
 RemoteKey* NativeOperations::unpack_key(const Peer& peer, const char* packed) {
+    const FloatingPointGuard guard;
     ucp_rkey_h key = nullptr;
     const ucs_status_t status = ucp_ep_rkey_unpack(to_ucx(peer.endpoint), packed, &key);
     if (status != UCS_OK) fail("UCX cannot use the key of PE %d: %s", peer.pe, ucs_status_string(status));
@@ -135,6 +137,7 @@ void NativeOperations::transfer(int pe, Address address, char* local, size_t byt
 
 void NativeOperations::put(int pe, Address dest, const void* source, size_t bytes, Request* done) {
     transfer(pe, dest, static_cast<char*>(const_cast<void*>(source)), bytes, done, ucp_put_nbx);
+    if (worker_.context().has_card()) peers_[pe].last_put = peers_[pe].issued;
 }
 
 void NativeOperations::get(int pe, void* dest, Address source, size_t bytes, Request* done) {
@@ -181,8 +184,12 @@ void NativeOperations::flush(int pe, Request* done) {
     Peer& peer = peers_[pe];
     if (std::exchange(peer.flushing, peer.issued) == peer.issued && done == nullptr) return;
     auto* request = new Flush(*this, peer);
-    UcxOperation operation(worker_, *request, pe);
-    operation.track(ucp_ep_flush_nbx(to_ucx(peer.endpoint), &operation.parameters));
+    if (peer.last_put > peer.flushed) {
+        flush_until_visible(worker_, *request, pe, peer.endpoint, peer.key_table.base, peer.key_table.handle);
+    } else {
+        UcxOperation operation(worker_, *request, pe);
+        operation.track(ucp_ep_flush_nbx(to_ucx(peer.endpoint), &operation.parameters));
+    }
     delete_when_done(request, done);
 }
 

@@ -49,6 +49,7 @@ private:
         Key key_table;
         std::unordered_map<size_t, Key> keys;  // by piece
         uint64_t issued = 0;
+        uint64_t last_put = 0;  // through a card
         uint64_t flushing = 0;
         uint64_t flushed = 0;
         Request unawaited;

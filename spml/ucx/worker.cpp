@@ -92,6 +92,7 @@ std::string UcxWorker::address() const {
 Endpoint* UcxWorker::endpoint(int pe) {
     if (const auto known = endpoints_.find(pe); known != endpoints_.end()) return known->second;
     if (is_closed_) return nullptr;
+    const FloatingPointGuard guard;
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
     params.address = reinterpret_cast<const ucp_address_t*>(context_.directory->contact(pe).worker_address.data());
@@ -178,6 +179,7 @@ void UcxWorker::receive_tagged(Request& request, int pe, uint64_t tag, void* dat
 
 bool UcxWorker::progress() {
     if (handle_ == nullptr || job_has_failed()) return false;
+    const FloatingPointGuard guard;
     link_errors.are_caught = true;
     const bool progressed = ucp_worker_progress(to_ucx(handle_)) != 0;
     link_errors.are_caught = false;
