@@ -9,7 +9,7 @@ AM_CPPFLAGS = -I$(srcdir) -I$(srcdir)/shmem/include \
 AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 # The SLP vectorizer pairs arguments through the stack, and the wide load that follows stalls every call.
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt -fno-tree-slp-vectorize \
-	$(WARNING_FLAGS) $(SANITIZER_FLAGS)
+	$(OLD_LIBC_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 # libtool does not pass these on from a convenience library.
 AM_LDFLAGS = $(RPATH_FLAGS)
 
@@ -33,7 +33,7 @@ PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
 source_directories = common common/* spml spml/* shmem \
-	$(addprefix shmem/, api call collectives heap lifecycle locks observe teams watch) tools/oshrun
+	$(addprefix shmem/, api call collectives heap lifecycle locks observe teams watch) tools/oshrun tools/oshcheck
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
 
 # Tools link libcommon, and the unit tests both halves. With the tag, libtool compiles each source once, as PIC.
@@ -90,6 +90,7 @@ include races/Makefile.inc
 include tools/wrappers/Makefile.inc
 include tools/oshrun/Makefile.inc
 include tools/oshinfo/Makefile.inc
+include tools/oshcheck/Makefile.inc
 include packaging/Makefile.inc
 include examples/Makefile.inc
 include bench/Makefile.inc
@@ -106,6 +107,7 @@ include tests/endings/Makefile.inc
 include tests/extensions/Makefile.inc
 include tests/irregular/Makefile.inc
 include tests/hosts/Makefile.inc
+include tests/oshcheck/Makefile.inc
 include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc
 include tests/examples/Makefile.inc

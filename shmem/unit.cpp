@@ -13,6 +13,7 @@
 #include "shmem/lifecycle/final_fence.cpp"
 #include "shmem/lifecycle/final_reports.cpp"
 #include "shmem/lifecycle/last_thread.cpp"
+#include "shmem/lifecycle/path_facts.cpp"
 #include "shmem/lifecycle/runtime.cpp"
 #include "shmem/lifecycle/startup.cpp"
 #include "shmem/lifecycle/teardown.cpp"

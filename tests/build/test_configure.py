@@ -16,7 +16,7 @@ def test_missing_dependencies_are_named_as_debian_packages(tmp_path):
     shutil.copy(succeed("pkg-config", "--path", "libevent_core").strip(), tmp_path)
     result = configure(tmp_path, env={"PKG_CONFIG_LIBDIR": tmp_path, "PKG_CONFIG_PATH": None})
     assert result.status == 1
-    assert result.err.endswith("apt install libucx-dev libpmix-dev libhwloc-dev\n"), result
+    assert result.err.endswith("install ucx-devel hwloc-devel; or, on Debian: apt install libucx-dev libhwloc-dev\n")
 
 
 def test_a_compiler_without_cxx20_is_named(tmp_path):

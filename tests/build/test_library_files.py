@@ -61,7 +61,8 @@ def test_pmix_and_hwloc_are_not_linked():
 
 def test_only_the_api_is_exported_and_all_with_a_version():
     exported = {line.split()[-1] for line in succeed("nm", "-D", "--defined-only", SHARED).splitlines()}
-    others = "quietus_(startup|contexts|outboxes|forall_begin|forall_end|checker_services)|ucs_fatal_error_format"
+    others = "quietus_(startup|contexts|outboxes|forall_begin|forall_end|checker_services|describe_path)"
+    others += "|ucs_fatal_error_format"
     allowed = re.compile(rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|{others})@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
     assert "shmem_init@@QUIETUS_1.0" in exported
     assert [name for name in exported if not allowed.fullmatch(name)] == []
