@@ -286,7 +286,8 @@ def growth(hosts, pes_each, seconds_late, limit):
         with start_on_front_end(cluster, command, pes, {"SHMEM_RELAY": "on"}) as job:
             result = job.wait(limit)
     print(result.out)
-    assert (result.status, result.err) == (0, ""), result
+    complaints = [line for line in result.err.splitlines() if "shmem_init has been waiting" not in line]
+    assert (result.status, complaints) == (0, []), result
     figures = {row: float(value) for row, value in map(str.split, result.out.splitlines())}
     assert figures["pes"] == pes
     return figures

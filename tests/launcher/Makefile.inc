@@ -28,6 +28,9 @@ EXTRA_DIST += \
     tests/launcher/fuzz_pmi.dict \
     tests/launcher/job.c \
     tests/launcher/mpi_sum.c \
+    tests/launcher/mpi_wait.c \
+    tests/launcher/site.c \
+    tests/launcher/test_batch_jobs.py \
     tests/launcher/test_clients.py \
     tests/launcher/test_handover.py \
     tests/launcher/test_job_scripts.py \

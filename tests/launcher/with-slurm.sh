@@ -99,6 +99,11 @@ check_quietus() {
     expect 0 '^a,b$' "${inside[@]}" oshrun -n 1 -x LIST=a,b printenv LIST
     expect 0 '^two.two$' "${inside[@]}" oshrun --host two:2 printenv SLURMD_NODENAME
     expect 0 'done 5' "${inside[@]}" oshrun -n 6 -x EXPECTED_PES=6 "$job"
+    expect 0 '^(one.two|two.one)$' "${inside[@]}" oshrun -ppn 1 printenv SLURMD_NODENAME
+    expect 0 'done 3' salloc --quiet --nodes=2 --exclusive oshrun "$job"
+    expect 0 'done 3' env SLURM_MPI_TYPE=pmix "${inside[@]}" oshrun "$job"
+    # shellcheck disable=SC2016 # the tasks' shell expands it
+    expect 0 'done 3' srun --mpi=pmix -n 4 sh -ec '"$0"; sleep "0.$SLURM_PROCID"; "$0"' "$job"
     expect 3 '' "${inside[@]}" oshrun "$job" exit3
     expect '137|143' '' "${inside[@]}" oshrun "$job" killed
     expect 0 '' "${inside[@]}" oshrun "$job" global_exit0

@@ -149,3 +149,60 @@ def test_irregular_extensions(guest, source, scenario):
 def test_irregular_kernels(guest, kernel):
     result = guest.run(build(ROOT / f"bench/programs/{kernel}.c"), pes_each=4, env={"BENCH_ROUND_MS": 1})
     assert (result.status, len(result.out.splitlines()), result.err) == (0, 4, ""), result
+
+
+@pytest.fixture
+def second_card(guest):
+    """It is on the same link, and so reaches the first."""
+    added = guest.shell("ip address add fd00::2/64 dev far nodad && ip link set far mtu 9000 && "
+                        "rdma link add rxe1 type rxe netdev far && sleep 1")
+    assert added.status == 0, added
+    yield {"UCX_NET_DEVICES": "rxe0:1,rxe1:1"}
+    assert guest.shell("rdma link delete rxe1 && ip address delete fd00::2/64 dev far").status == 0
+
+
+def assert_oshcheck_passes(guest, way, **keywords):
+    env = {"LD_LIBRARY_PATH": PREFIX / "lib", **keywords.pop("env", {})}
+    result = guest.run(PREFIX / "bin/oshcheck", "--seconds", 1, env=env, limit=300, **keywords)
+    assert (result.status, result.err) == (0, "") and re.search(f"rc_verbs/rxe.*\n +transfers +{way}", result.out), result
+
+
+@SLOW
+def test_oshcheck(guest):
+    assert_oshcheck_passes(guest, "UCX with native operations", hosts=3)
+
+
+@SLOW
+def test_oshcheck_with_two_cards(guest, second_card):
+    assert_oshcheck_passes(guest, "UCX with native gets, and batches for puts", env=second_card)
+
+
+def assert_puts_are_batched(guest, env):
+    result = guest.run(verbs(), "exchange", env={"SHMEM_DEBUG": 1, **env})
+    assert (result.status, result.out, result.err.count("native gets, and batches for puts")) == (0, "done\n", 2), result
+
+
+def test_puts_through_two_cards_are_acknowledged_by_the_target(guest, second_card):
+    assert_puts_are_batched(guest, second_card)
+
+
+def test_so_are_those_with_relaxed_ordering(guest):
+    assert_puts_are_batched(guest, {"UCX_IB_PCI_RELAXED_ORDERING": "auto"})
+
+
+@pytest.mark.parametrize("env", [{}, pytest.param({"SHMEM_DIRECT": "heap"}, marks=SLOW)], ids=["shared", "private"])
+def test_fork_on_a_kernel_that_does_not_copy_pinned_pages(guest, env):
+    """The kernel calls itself 2.6, so UCX hides what it registers from a child."""
+    assert_done(guest.run(verbs(), "forked_child", env=env, wrapper=["setarch", "--uname-2.6"]))
+
+
+def test_a_host_that_is_reached_by_tcp_is_warned_of(guest):
+    script = "unset UCX_TLS UCX_NET_DEVICES; [ $host = 0 ] || export UCX_TLS=tcp,self"
+    result = guest.run(verbs(), "exchange", on_each_pe=script)
+    [line] = result.err.splitlines()
+    assert result.status == 0 and "RDMA device, but UCX reaches PE 1 through tcp/" in line, result
+
+
+def test_globals_that_a_device_has_pinned_stay_where_they_are(guest):
+    result = guest.run(build(HERE / "pinned_global.c", "-libverbs"), hosts=1, pes_each=2)
+    assert result.status == 0 and "before MPI_Init" in result.err, result

@@ -73,8 +73,11 @@ static void forked_child(void) {
     shmem_long_p(block, 1, next_pe());
     shmem_long_p(&word, 1, next_pe());
     shmem_barrier_all();
+    char* local = calloc(MIB, 1);
+    shmem_getmem(local, block, MIB, next_pe());
     int status = -1;
-    if (fork() == 0) _exit(*block + word == 2 ? 0 : 1);
+    if (fork() == 0) _exit(*block + word + local[0] + local[MIB / 2] == 3 ? 0 : 1);
+    free(local);
     CHECK(wait(&status) > 0 && status == 0);
 }
 

@@ -1,0 +1,68 @@
+/* site CASE: what programs do in batch jobs. */
+#include <fenv.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "check.h"
+
+enum { BIG = 1 << 21 };
+
+#ifdef THREAD_DATA
+__thread char scratch[THREAD_DATA];
+#endif
+static volatile sig_atomic_t asked;
+static int own, any;
+static char global[BIG];
+
+static void note(int number) { asked = number; }
+
+/* The PEs agree to stop, and take the seconds of the next argument to save their state. */
+static void checkpoint(double seconds) {
+    printf("ready %d %d\n", shmem_my_pe(), (int)getpid());
+    fflush(stdout);
+    while (!any) {
+        usleep(10000);
+        own = asked;
+        shmem_int_min_reduce(SHMEM_TEAM_WORLD, &any, &own, 1);
+    }
+    for (int step = 0; step < seconds * 100; step++) usleep(10000);
+    shmem_barrier_all();
+    printf("saved after %d\n", any);
+}
+
+/* PE 1 sleeps, so its progress thread answers. */
+static void transfers(void) {
+    char* block = shmem_calloc(2, BIG);
+    const int next = (shmem_my_pe() + 1) % shmem_n_pes();
+    if (shmem_my_pe() == 1) usleep(100000);
+    for (size_t bytes = 1; bytes <= BIG; bytes *= 2) {
+        shmem_putmem(block, block + BIG, bytes, next);
+        shmem_getmem(global, block, bytes, next);
+        shmem_int_atomic_fetch_inc(&own, next);
+    }
+    shmem_barrier_all();
+    shmem_broadcastmem(SHMEM_TEAM_WORLD, block, block + BIG, BIG, 0);
+}
+
+int main(int argc, char** argv) {
+    const char* name = argc > 1 ? argv[1] : "";
+    if (strcmp(name, "checkpoint") == 0) signal(SIGTERM, note), signal(SIGUSR1, note);
+    if (strcmp(name, "traps") == 0) feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+    const int traps = fegetexcept();
+    shmem_init();
+    check_pe_count();
+
+    if (strcmp(name, "checkpoint") == 0) {
+        checkpoint(strtod(argv[2], NULL));
+    } else if (strcmp(name, "child") == 0) {
+        if (shmem_my_pe() == 0) printf("child %d\n", WEXITSTATUS(system(argv[2])));  // NOLINT(cert-env33-c)
+    } else {
+        transfers();
+    }
+    shmem_barrier_all();
+    shmem_finalize();
+    CHECK(fegetexcept() == traps && fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) == 0);
+    puts("done");
+    return 0;
+}
