@@ -93,8 +93,8 @@ AC_DEFUN([QUIETUS_STATIC_LIBS], [
             [quietus_modules="$quietus_module $quietus_modules" STATIC_LIBS="$quietus_libs -lboost_context"])
         test -n "$STATIC_LIBS" || break
     done
-    # See spml/ucx/errors.cpp.
-    STATIC_LIBS=${STATIC_LIBS:+-Wl,--wrap=ucs_fatal_error_format $STATIC_LIBS}
+    # See spml/ucx/errors.cpp and listeners.cpp.
+    STATIC_LIBS=${STATIC_LIBS:+-Wl,--wrap=ucs_fatal_error_format -Wl,--wrap=ucs_socket_accept $STATIC_LIBS}
     AC_MSG_RESULT([${quietus_modules:-none}])
     AC_SUBST([STATIC_LIBS])
 ])
@@ -110,6 +110,7 @@ AC_DEFUN([QUIETUS_FIND_PMIX], [
          quietus_have_pmix=1 pmix_version=`$PKG_CONFIG --modversion pmix`
          AC_DEFINE_UNQUOTED([PMIX_LIBRARY_DIR], ["`$PKG_CONFIG --variable=libdir pmix`"],
                             [Where to look for libpmix when the dynamic loader does not find it.])],
-        [quietus_have_pmix=0 pmix_version="no: jobs cannot start under Open MPI's mpirun or srun --mpi=pmix"])
+        [quietus_have_pmix=0 pmix_version="none, so no job starts under mpirun or srun --mpi=pmix"])
+    AC_DEFINE_UNQUOTED([PMIX_HEADERS], ["$pmix_version"], [Their version, for oshinfo.])
     AC_DEFINE_UNQUOTED([HAVE_PMIX], [$quietus_have_pmix], [1 if the library speaks PMIx, and otherwise 0.])
 ])

@@ -5,10 +5,13 @@
 #include <netinet/in.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 #include "common/base/bits.h"
+#include "common/ending/failure.h"
 
 namespace quietus {
 namespace {
@@ -34,7 +37,7 @@ bool is_reachable(const ifaddrs& entry) {
 std::vector<Interface> all_interfaces() {
     std::vector<Interface> found;
     ifaddrs* list = nullptr;
-    if (getifaddrs(&list) != 0) return {};
+    if (getifaddrs(&list) != 0) fail("cannot list this host's network addresses: %s", strerror(errno));
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
         if (!is_reachable(*entry)) continue;
         const sa_family_t family = entry->ifa_addr->sa_family;
@@ -91,6 +94,17 @@ std::vector<IpAddress> own_addresses() {
     std::vector<IpAddress> addresses;
     for (const Interface& interface : all_interfaces()) addresses.push_back(interface.address);
     return addresses;
+}
+
+IpAddress peer_address(int connection) {
+    SocketAddress peer({AF_INET6}, 0);
+    if (getpeername(connection, peer.get(), &peer.length) != 0) return {};
+    const IpAddress address = ip_address_of(peer.get(), peer.get()->sa_family);
+    const auto as_ipv6 = load_bytes<in6_addr>(address.bytes.data());
+    if (address.family == AF_INET || !IN6_IS_ADDR_V4MAPPED(&as_ipv6)) return address;
+    IpAddress ipv4{AF_INET};
+    std::copy(address.bytes.end() - sizeof(in_addr), address.bytes.end(), ipv4.bytes.begin());
+    return ipv4;
 }
 
 IpAddress nearest_address(const std::vector<IpAddress>& candidates, const std::vector<Interface>& own) {

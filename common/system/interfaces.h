@@ -45,6 +45,9 @@ std::vector<Interface> usable_interfaces();
 // Every address from which this machine may connect to another, or to itself.
 std::vector<IpAddress> own_addresses();
 
+// The other end of a connection, as IPv4 if it is that. No family if the connection has gone.
+IpAddress peer_address(int connection);
+
 // Prefers one on a network of our own. One that is our own comes last: many machines have the same container bridge.
 IpAddress nearest_address(const std::vector<IpAddress>& candidates, const std::vector<Interface>& own);
 

@@ -1,12 +1,13 @@
 #include "spml/bootstrap/admission.h"
 
-#include <cerrno>
-#include <cstring>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
 #include <mutex>
 #include <utility>
 
-#include "common/ending/failure.h"
-#include "common/output/message.h"
 #include "common/system/host_filter.h"
 
 namespace quietus::spml {
@@ -14,40 +15,59 @@ namespace {
 
 struct Admission {
     std::mutex mutex;
-    HostFilter filter{own_addresses()};
+    std::vector<IpAddress> hosts = own_addresses();
+    HostFilter filter{hosts};
     bool knows_job = false;
-    std::vector<int> listeners;  // that wait for the job's hosts to be known
+    std::map<int, ino_t> listeners;  // a descriptor's number may since have gone to another socket
 };
 
-Admission& admission() {
-    static auto* state = new Admission;
-    return *state;
+// Null until a socket is guarded. UCX's thread asks too, also for the sockets of an MPI.
+std::atomic<Admission*> admission{nullptr};
+
+// The first call is in init, on one thread.
+Admission& made_admission() {
+    if (admission == nullptr) admission = new Admission;
+    return *admission;
 }
 
-void attach_filter(HostFilter& filter, int listener) {
-    if (!filter.attach(listener)) fail("cannot keep other hosts away from this PE's TCP ports: %s", strerror(errno));
+ino_t inode_of(int socket) {
+    struct stat status {};
+    return fstat(socket, &status) == 0 ? status.st_ino : 0;
+}
+
+// A filter that stayed on would keep out the hosts that have just been admitted.
+bool attach_filter(HostFilter& filter, int listener) {
+    if (filter.attach(listener)) return filter.is_exact();
+    const int unused = 0;
+    setsockopt(listener, SOL_SOCKET, SO_DETACH_FILTER, &unused, sizeof unused);
+    return false;
 }
 
 }  // namespace
 
-void guard_listener(int listener) {
-    Admission& state = admission();
+bool guard_listener(int listener) {
+    Admission& state = made_admission();
     const std::lock_guard guard(state.mutex);
-    attach_filter(state.filter, listener);
-    if (!state.knows_job) state.listeners.push_back(listener);
+    state.listeners[listener] = inode_of(listener);
+    return attach_filter(state.filter, listener);
 }
 
 void admit_hosts(std::span<const IpAddress> addresses) {
-    Admission& state = admission();
+    Admission& state = made_admission();
     const std::lock_guard guard(state.mutex);
     if (std::exchange(state.knows_job, true)) return;
+    state.hosts.assign(addresses.begin(), addresses.end());
     state.filter = HostFilter(addresses);
-    for (const int listener : std::exchange(state.listeners, {})) attach_filter(state.filter, listener);
-    if (!state.filter.is_exact() && message_pe() == 0) {
-        warn(
-            "the kernel has no room for a list of all the job's addresses, so some hosts between them can connect "
-            "too; raise net.core.optmem_max");
-    }
+    for (const auto& [listener, inode] : state.listeners) attach_filter(state.filter, listener);
+}
+
+bool is_admitted(int listener, int connection) {
+    Admission* state = admission;
+    if (state == nullptr) return true;
+    const std::lock_guard guard(state->mutex);
+    const auto guarded = state->listeners.find(listener);
+    if (guarded == state->listeners.end() || guarded->second != inode_of(listener)) return true;
+    return std::find(state->hosts.begin(), state->hosts.end(), peer_address(connection)) != state->hosts.end();
 }
 
 }  // namespace quietus::spml

@@ -78,7 +78,7 @@ Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machi
 void Lifelines::accept_waiting() {
     if (accepter_ == nullptr) return;
     while (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-        watch(-1, std::move(socket));
+        if (is_admitted(listener_.get(), socket.get())) watch(-1, std::move(socket));
     }
     if (errno == EMFILE || errno == ENFILE) accepter_->disable();  // the kernel answers keep-alives regardless
 }

@@ -62,7 +62,7 @@ def test_pmix_and_hwloc_are_not_linked():
 def test_only_the_api_is_exported_and_all_with_a_version():
     exported = {line.split()[-1] for line in succeed("nm", "-D", "--defined-only", SHARED).splitlines()}
     others = "quietus_(startup|contexts|outboxes|forall_begin|forall_end|checker_services|describe_path)"
-    others += "|ucs_fatal_error_format"
+    others += "|ucs_fatal_error_format|ucs_socket_accept"
     allowed = re.compile(rf"(p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|{others})@@QUIETUS_[\d.]+|QUIETUS_[\d.]+")
     assert "shmem_init@@QUIETUS_1.0" in exported
     assert [name for name in exported if not allowed.fullmatch(name)] == []
@@ -71,7 +71,7 @@ def test_only_the_api_is_exported_and_all_with_a_version():
 def test_the_archive_cannot_clash_with_a_programs_names():
     symbols = succeed("nm", "--defined-only", "--extern-only", PREFIX / "lib/libquietus.a")
     strong = re.findall(r"^\w+ [TDBR] (\S+)$", symbols, re.M)
-    ours = re.compile(rf"p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|.*quietus.*|__wrap_ucs_fatal_error_format")
+    ours = re.compile(rf"p?(shmemx?_\w+|{LEGACY}|{FORTRAN})|.*quietus.*|__wrap_ucs_\w+")
     assert strong and [name for name in strong if not ours.fullmatch(name)] == []
 
 

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -9,16 +10,22 @@ from harness import build, wait_for
 from lingering import wait_until_ready
 from test_hosts import HERE, HIDES_A_KILL, cluster, runs, start_on_front_end  # noqa: F401
 
+# Prints the addresses at which a connection is made, and stays open for the seconds of the first argument.
 CONNECTS = """
 import socket, sys
-for address in sys.argv[1:]:
+for address in sys.argv[2:]:
     host, _, port = address.rpartition(":")
     try:
-        socket.create_connection((host.strip("[]"), int(port)), 0.2).close()
-        print(address)
+        connection = socket.create_connection((host.strip("[]"), int(port)), 0.3)
     except TimeoutError:
-        pass
+        continue
+    try:
+        connection.settimeout(float(sys.argv[1]))
+        connection.recv(1)
+    except (TimeoutError, BlockingIOError):
+        print(address)
 """
+UNPRIVILEGED = ["setpriv", "--bounding-set", "-net_admin"]
 
 
 def output_on(cluster, host, *command):  # noqa: F811
@@ -26,10 +33,13 @@ def output_on(cluster, host, *command):  # noqa: F811
                           timeout=30).stdout
 
 
-def test_only_hosts_of_the_job_can_connect(cluster):  # noqa: F811
+@pytest.mark.parametrize("wrapper, flags", [
+    ([], []), (UNPRIVILEGED, []), pytest.param(UNPRIVILEGED, ["-static"], marks=pytest.mark.no_sanitizer)],
+    ids=["kernel", "unprivileged", "unprivileged-static"])
+def test_only_hosts_of_the_job_can_connect(cluster, wrapper, flags):  # noqa: F811
     """host3 is on both networks, but not in the job. PE 0 has made a second worker by the time it is tried."""
     cluster.add_ipv6_network()
-    command = ["mpiexec.hydra", "-hosts", "host1,host2", "-n", 2, build(HERE / "late_put.c")]
+    command = ["mpiexec.hydra", "-hosts", "host1,host2", "-n", 2, *wrapper, build(HERE / "late_put.c", *flags)]
     with start_on_front_end(cluster, command, 2, {"UCX_NET_DEVICES": "eth0,eth1"}) as job:
         cluster.send_signal("host1", wait_until_ready(job, 2)[0], signal.SIGUSR2)
 
@@ -41,8 +51,9 @@ def test_only_hosts_of_the_job_can_connect(cluster):  # noqa: F811
         addresses = [address.replace("*", host) for address in wait_for(ports)
                      for host in (["192.0.2.1", "[2001:db8::1]"] if "*" in address else [""])]
         assert sum("[" in address for address in addresses) >= 3, addresses
-        assert output_on(cluster, "host3", "/usr/bin/python3", "-c", CONNECTS, *addresses) == ""
-        assert output_on(cluster, "host2", "/usr/bin/python3", "-c", CONNECTS, *addresses).split() == addresses
+        assert output_on(cluster, "host3", sys.executable, "-c", CONNECTS, "5" if wrapper else "0", *addresses) == ""
+        assert output_on(cluster, "host2", sys.executable, "-c", CONNECTS, "0.05", *addresses).split() == addresses
+        assert job.err == ""
 
 
 @pytest.mark.no_sanitizer

@@ -48,7 +48,15 @@ struct FilteredPort {
 
 constexpr int patience_ms = 5000;
 
-TEST(HostFilter, AdmitsExactlyTheListedAddresses) {
+class HostFilterInKernel : public testing::Test {
+    void SetUp() override {
+        const Descriptor trial(socket(AF_INET, SOCK_STREAM, 0));
+        if (!HostFilter(std::span<const IpAddress>()).attach(trial.get()) && errno == EPERM)
+            GTEST_SKIP() << "this kernel wants CAP_NET_ADMIN";
+    }
+};
+
+TEST_F(HostFilterInKernel, AdmitsExactlyTheListedAddresses) {
     constexpr uint32_t candidates = 1200;
     for (const unsigned percent : {1, 30, 80}) {
         std::mt19937 random(percent);
@@ -65,7 +73,7 @@ TEST(HostFilter, AdmitsExactlyTheListedAddresses) {
     }
 }
 
-TEST(HostFilter, TooManyAddressesAreAllStillAdmitted) {
+TEST_F(HostFilterInKernel, TooManyAddressesAreAllStillAdmitted) {
     std::set<uint32_t> listed;
     for (std::mt19937 random(listed.size()); listed.size() < 10000;) listed.insert(random() % 4000000);
     FilteredPort port(listed);
