@@ -25,7 +25,8 @@ def test_the_shared_library_exports_the_list_and_nothing_else():
     assert len(SPECIFIED) == 1794
     exported = {name for name in defined(SHARED, "--dynamic") if not name.split("@")[0].endswith("_")}
     others = {"quietus_startup", "quietus_contexts", "quietus_checker_services", "ucs_fatal_error_format"}
-    others |= {"quietus_outboxes", "quietus_forall_begin", "quietus_forall_end", "quietus_describe_path"}
+    others |= {"quietus_outboxes", "quietus_forall_begin", "quietus_forall_end"}
+    others |= {"quietus_describe_path", "ucs_socket_accept"}
     expected = {f"{name}@@{VERSION}" for name in NAMES | TWINS | others}
     assert exported - {VERSION} == expected
 
