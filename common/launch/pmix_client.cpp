@@ -169,7 +169,8 @@ public:
         pmix_status_t status = uncommitted_.exchange(false) ? pmix_.commit() : PMIX_SUCCESS;
         if (status == PMIX_SUCCESS) {
             void* tag = reinterpret_cast<void*>(uintptr_t{number});
-            const bool collects = collect == Collect::yes;
+            // A process that has just started has no old values, and gets those of its own host from the server.
+            const bool collects = collect == Collect::yes && (number > 1 || !is_on_one_host_);
             status =
                 pmix_.fence_nb(&everyone_, 1, collects ? &collect_data_ : nullptr, collects ? 1 : 0, on_fence_end, tag);
         }
@@ -210,6 +211,10 @@ private:
         }
         size_ = static_cast<int>(size->data.uint32);
         free(size);
+        if (pmix_.get(&everyone_, PMIX_LOCAL_SIZE, nullptr, 0, &size) == PMIX_SUCCESS) {
+            is_on_one_host_ = static_cast<int>(size->data.uint32) == size_;
+            free(size);
+        }
         return "";
     }
 
@@ -248,6 +253,7 @@ private:
     const pid_t owner_ = getpid();
     pmix_proc_t self_{};
     int size_ = 0;
+    bool is_on_one_host_ = false;
     // PMIx may read these two for as long as a fence is pending.
     pmix_proc_t everyone_{};
     pmix_info_t collect_data_ = make_info(PMIX_COLLECT_DATA, PMIX_BOOL);
