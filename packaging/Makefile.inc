@@ -21,10 +21,14 @@ install-data-hook:
 uninstall-hook:
 	rm -rf "$(compat_prefix)"
 
+# rpmbuild looks for it in the tarball.
+dist-hook:
+	sed 's/[@]VERSION@/$(VERSION)/' $(srcdir)/packaging/quietus.spec.in >"$(distdir)/quietus.spec"
+
 deb: stage
 	$(srcdir)/packaging/make-deb stage $(VERSION)
 
 CLEANFILES += $(pkgconfig_DATA) $(cmake_DATA) $(module_DATA) quietus_*.deb
 EXTRA_DIST += packaging/install-compat-prefix packaging/make-deb packaging/quietus.pc.in packaging/modulefile.in \
-	packaging/QuietusConfig.cmake.in packaging/QuietusConfigVersion.cmake.in
+	packaging/quietus.spec.in packaging/QuietusConfig.cmake.in packaging/QuietusConfigVersion.cmake.in
 PHONY += deb

@@ -1,6 +1,5 @@
 // oshinfo: what this installation is, what UCX finds on this host, and what the environment sets.
 #include <event2/event.h>
-#include <pmix_version.h>
 #include <ucp/api/ucp.h>
 #include <uct/api/uct.h>
 #include <unistd.h>
@@ -63,8 +62,7 @@ void print_build() {
     print_row("UCX", std::string(ucp_get_version_string()) + " (built with " + std::to_string(UCP_API_MAJOR) + "." +
                          std::to_string(UCP_API_MINOR) + ")");
     print_row("libevent", event_get_version());
-    print_row("PMIx headers", std::to_string(PMIX_VERSION_MAJOR) + "." + std::to_string(PMIX_VERSION_MINOR) + "." +
-                                  std::to_string(PMIX_VERSION_RELEASE));
+    print_row("PMIx headers", PMIX_HEADERS);
 }
 
 void add_domain(Transports& transports, uct_component_h component, const char* name) {

@@ -203,7 +203,9 @@ Handover hydra_command(const RemoteJob& job) {
             append(own, {"-env", variable.name, variable.value.value_or("")});
         return own;
     });
-    return {placement.report ? std::vector<Export>{{"HYDRA_TOPO_DEBUG", "1"}} : std::vector<Export>(), words};
+    Handover handover{{}, words};
+    if (placement.report) handover.environment.push_back({"HYDRA_TOPO_DEBUG", "1"});
+    return handover;
 }
 
 Handover mpirun_command(const RemoteJob& job) {
