@@ -28,7 +28,7 @@ libcommon_la_SOURCES =
 libcore_la_SOURCES =
 unit_tests_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap .ci .clang-format .clang-tidy .flake8 scripts
+EXTRA_DIST = LICENSE CHANGELOG.md bootstrap .ci .clang-format .clang-tidy .flake8 scripts
 PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
