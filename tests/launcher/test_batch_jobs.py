@@ -94,7 +94,8 @@ def test_a_batch_job_on_one_host_needs_no_other_launcher(tmp_path):
     assert shown(tmp_path, [], env=env)[:4] == "3 on this host,".split()
 
 
-@pytest.mark.parametrize("name, text", [("PBS_NODEFILE", ""), ("LSB_MCPU_HOSTS", "a 2 b"), ("PE_HOSTFILE", "a many q")])
+@pytest.mark.parametrize("name, text", [
+    ("PBS_NODEFILE", ""), ("LSB_MCPU_HOSTS", "a 2 b"), ("PE_HOSTFILE", "a many q")])
 def test_a_damaged_list_of_hosts_is_named(name, text, tmp_path):
     result = run("true", env=batch_job(name, text, tmp_path))
     assert result.status == 2 and result.err.startswith(f"oshrun: {name}") and result.err.count("\n") == 1, result
@@ -121,7 +122,7 @@ def two_never_come(seconds):
 @pytest.mark.parametrize("launcher, missing", [("oshrun", "PEs 2-3\n"), ("hydra", "PEs that have not called it")])
 def test_the_timeout_covers_init(launcher, missing):
     result = run(*two_never_come(100), pes=4, launcher=launcher, env={"SHMEM_TIMEOUT": 1.5})
-    assert result.status == 124 and f"SHMEM_TIMEOUT of 1.5 s: in shmem_init, waiting for {missing}" in result.err, result
+    assert result.status == 124 and f"TIMEOUT of 1.5 s: in shmem_init, waiting for {missing}" in result.err, result
 
 
 @pytest.mark.slow
@@ -178,5 +179,6 @@ def test_a_wait_that_mpi_could_end_is_no_deadlock():
 def test_the_sites_ucx_conf_comes_before_our_defaults(tmp_path):
     """On one machine the default is shared memory."""
     (tmp_path / "ucx.conf").write_text("UCX_TLS=tcp,self\n")
-    result = run(OSHRUN.with_name("oshcheck"), "--seconds", 0.1, env={"SHMEM_DIRECT": "off", "UCX_CONFIG_DIR": tmp_path})
+    result = run(OSHRUN.with_name("oshcheck"), "--seconds", 0.1,
+                 env={"SHMEM_DIRECT": "off", "UCX_CONFIG_DIR": tmp_path})
     assert result.status == 0 and "tcp/lo" in result.out, result

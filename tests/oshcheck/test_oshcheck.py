@@ -13,7 +13,8 @@ QUICK = ["--seconds", 0.3]
 
 
 def faulty(fault):
-    return {"LD_PRELOAD": build(Path(__file__).with_name("faulty.c"), "-shared", "-fPIC"), "FAULT": fault}
+    library = build(Path(__file__).with_name("faulty.c"), "-shared", "-fPIC")
+    return ["env", f"LD_PRELOAD={library}", f"FAULT={fault}", OSHCHECK, *QUICK]
 
 
 def failing(result):
@@ -32,16 +33,15 @@ def test_a_right_library_passes(pes, path):
 @pytest.mark.parametrize("fault, check", [
     ("fence", "a put before a fence"), ("quiet", "a quiet seen by a third PE"), ("atomics", "atomics from all sides")])
 def test_a_fault_is_found(fault, check, path):
-    result = run("env", *(f"{name}={value}" for name, value in faulty(fault).items()), OSHCHECK, *QUICK, pes=3, path=path)
+    result = run(*faulty(fault), pes=3, path=path)
     assert (result.status, failing(result)) == (1, [check]) and "FAULT" in result.out, result
 
 
 @pytest.mark.no_sanitizer
 def test_the_page_names_devices_limits_and_a_slow_host(cluster):  # noqa: F811
     """PE 2 is alone on host3, and its quiets are slow."""
-    settings = [f"{name}={value}" for name, value in faulty("slow").items()]
-    script = '[ "$PMI_RANK" != 2 ] || ulimit -n 105; exec env "$@"'
-    result = run_on_hosts(cluster, "uneven-round-robin", "sh", "-c", script, "sh", *settings, OSHCHECK, *QUICK, limit=60)
+    script = '[ "$PMI_RANK" != 2 ] || ulimit -n 105; exec "$@"'
+    result = run_on_hosts(cluster, "uneven-round-robin", "sh", "-c", script, "sh", *faulty("slow"), limit=60)
     assert (result.status, result.err) == (0, ""), result
     assert re.search(r"host1, host2\n +devices +tcp/eth0\n +transfers +UCX with batches", result.out), result
     assert re.search(r"host3\n(    .*\n)*    change: +raise `ulimit -n` to 109", result.out), result

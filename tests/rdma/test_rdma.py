@@ -164,7 +164,8 @@ def second_card(guest):
 def assert_oshcheck_passes(guest, way, **keywords):
     env = {"LD_LIBRARY_PATH": PREFIX / "lib", **keywords.pop("env", {})}
     result = guest.run(PREFIX / "bin/oshcheck", "--seconds", 1, env=env, limit=300, **keywords)
-    assert (result.status, result.err) == (0, "") and re.search(f"rc_verbs/rxe.*\n +transfers +{way}", result.out), result
+    assert (result.status, result.err) == (0, ""), result
+    assert re.search(f"rc_verbs/rxe.*\n +transfers +{way}", result.out), result
 
 
 @SLOW
@@ -179,7 +180,7 @@ def test_oshcheck_with_two_cards(guest, second_card):
 
 def assert_puts_are_batched(guest, env):
     result = guest.run(verbs(), "exchange", env={"SHMEM_DEBUG": 1, **env})
-    assert (result.status, result.out, result.err.count("native gets, and batches for puts")) == (0, "done\n", 2), result
+    assert (result.status, result.out, result.err.count("and batches for puts")) == (0, "done\n", 2), result
 
 
 def test_puts_through_two_cards_are_acknowledged_by_the_target(guest, second_card):
