@@ -143,7 +143,8 @@ def test_a_failure_below_a_driver_ends_the_job():
 
 
 @pytest.mark.parametrize("launcher, options", [
-    ("oshrun", []), ("hydra", []), ("hydra", ["-pmi-port"]), pytest.param("mpirun", [], marks=pytest.mark.no_sanitizer)])
+    ("oshrun", []), ("hydra", []), ("hydra", ["-pmi-port"]),
+    pytest.param("mpirun", [], marks=pytest.mark.no_sanitizer)])
 def test_a_child_of_a_pe_is_refused(launcher, options):
     result = run(site(), "child", job_program(), launcher=launcher, options=options)
     assert (result.status, sorted(result.out.splitlines())) == (0, ["child 1", "done", "done"]), result
