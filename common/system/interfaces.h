@@ -33,7 +33,7 @@ private:
 struct Interface {
     IpAddress address;
     IpAddress mask;
-    std::string device;
+    std::string device{};
     bool is_loopback = false;
 
     bool shares_network_with(const IpAddress& other) const;
