@@ -3,6 +3,7 @@
 
 #include <ucp/api/ucp.h>
 
+#include "common/system/floating_point_guard.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/worker.h"
 
@@ -16,7 +17,7 @@ inline ucp_mem_h to_ucx(MemoryHandle* memory) { return reinterpret_cast<ucp_mem_
 // A UCX operation as a part of a request: `UcxOperation operation(...); operation.track(ucp_..._nbx(&parameters))`.
 class UcxOperation {
 public:
-    UcxOperation(UcxWorker& worker, Request& request, int pe);
+    UcxOperation(Request& request, int pe);
     void track(ucs_status_ptr_t result);
     // The callback, for operations whose own has more parameters.
     static void complete(void* handle, ucs_status_t status, void* request);
@@ -24,6 +25,7 @@ public:
     ucp_request_param_t parameters{};
 
 private:
+    FloatingPointGuard guard_;  // UCX may choose a protocol in any call, and divides by zero when it does
     Request& request_;
 };
 

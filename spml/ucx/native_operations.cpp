@@ -7,6 +7,7 @@
 #include "spml/memory/directory.h"
 #include "spml/ucx/handles.h"
 #include "spml/ucx/registrations.h"
+#include "spml/ucx/visible_flush.h"
 
 namespace quietus::spml {
 namespace {
@@ -51,6 +52,7 @@ NativeOperations::Peer& NativeOperations::peer_of(int pe) {
 }
 
 RemoteKey* NativeOperations::unpack_key(const Peer& peer, const char* packed) {
+    const FloatingPointGuard guard;
     ucp_rkey_h key = nullptr;
     const ucs_status_t status = ucp_ep_rkey_unpack(to_ucx(peer.endpoint), packed, &key);
     if (status != UCS_OK) fail("UCX cannot use the key of PE %d: %s", peer.pe, ucs_status_string(status));
@@ -62,7 +64,7 @@ void NativeOperations::read_keys(Peer& peer, size_t piece) {
     const size_t first = round_down(piece, keys_per_read);
     std::vector<KeyEntry> entries(keys_per_read);
     Request read;
-    UcxOperation operation(worker_, read, peer.pe);
+    UcxOperation operation(read, peer.pe);
     operation.track(ucp_get_nbx(to_ucx(peer.endpoint), entries.data(), keys_per_read * sizeof(KeyEntry),
                                 peer.key_table.base + first * sizeof(KeyEntry), rkey_of(peer.key_table.handle),
                                 &operation.parameters));
@@ -124,7 +126,7 @@ void NativeOperations::transfer(int pe, Address address, char* local, size_t byt
         const size_t largest = registrations.may_be_registered(local + offset, end - offset) ? bytes : largest_copied;
         while (offset < end) {
             const Target target = begin(peer, address + offset, std::min(end - offset, largest));
-            UcxOperation operation(worker_, done != nullptr ? *done : peer.unawaited, pe);
+            UcxOperation operation(done != nullptr ? *done : peer.unawaited, pe);
             operation.track(start(to_ucx(peer.endpoint), local + offset, target.bytes, target.address,
                                   rkey_of(target.key), &operation.parameters));
             offset += target.bytes;
@@ -134,6 +136,7 @@ void NativeOperations::transfer(int pe, Address address, char* local, size_t byt
 
 void NativeOperations::put(int pe, Address dest, const void* source, size_t bytes, Request* done) {
     transfer(pe, dest, static_cast<char*>(const_cast<void*>(source)), bytes, done, ucp_put_nbx);
+    if (worker_.context().has_card()) peers_[pe].last_put = peers_[pe].issued;
 }
 
 void NativeOperations::get(int pe, void* dest, Address source, size_t bytes, Request* done) {
@@ -147,7 +150,7 @@ void NativeOperations::atomic(int pe, Address dest, const Atomic& atomic, void* 
     // Compare-swap takes the expected value as its operand, and the new one in the reply buffer.
     const bool compares = atomic.op == AtomicOp::compare_swap;
     store_word(&words->operand, compares ? atomic.expected : atomic.operand, atomic.width);
-    UcxOperation operation(worker_, *words, pe);
+    UcxOperation operation(*words, pe);
     ucp_request_param_t& params = operation.parameters;
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     params.datatype = ucp_dt_make_contig(atomic.width);
@@ -180,8 +183,12 @@ void NativeOperations::flush(int pe, Request* done) {
     Peer& peer = peers_[pe];
     if (std::exchange(peer.flushing, peer.issued) == peer.issued && done == nullptr) return;
     auto* request = new Flush(*this, peer);
-    UcxOperation operation(worker_, *request, pe);
-    operation.track(ucp_ep_flush_nbx(to_ucx(peer.endpoint), &operation.parameters));
+    if (peer.last_put > peer.flushed) {
+        flush_until_visible(worker_, *request, pe, peer.endpoint, peer.key_table.base, peer.key_table.handle);
+    } else {
+        UcxOperation operation(*request, pe);
+        operation.track(ucp_ep_flush_nbx(to_ucx(peer.endpoint), &operation.parameters));
+    }
     delete_when_done(request, done);
 }
 

@@ -11,6 +11,7 @@
 #include "spml/ucx/copying_datatype.h"
 #include "spml/ucx/errors.h"
 #include "spml/ucx/handles.h"
+#include "spml/ucx/listeners.h"
 #include "spml/ucx/registrations.h"
 
 namespace quietus::spml {
@@ -31,7 +32,7 @@ void guard_registration(UcxOperation& operation, const UcxContext& context, cons
 
 }  // namespace
 
-UcxOperation::UcxOperation(UcxWorker& /*worker*/, Request& request, int pe) : request_(request) {
+UcxOperation::UcxOperation(Request& request, int pe) : request_(request) {
     request.add_part(pe);
     parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     parameters.cb.send = complete;
@@ -64,7 +65,9 @@ std::unique_ptr<UcxWorker> UcxWorker::create(UcxContext& context, std::string& e
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     ucp_worker_h worker = nullptr;
+    const NewListeners listeners;
     const ucs_status_t status = ucp_worker_create(to_ucx(context.handle()), &params, &worker);
+    if (status == UCS_OK) listeners.guard(reinterpret_cast<WorkerHandle*>(worker));
     if (status == UCS_OK) return std::make_unique<UcxWorker>(context, reinterpret_cast<WorkerHandle*>(worker));
     error = ucs_status_string(status);
     return nullptr;
@@ -95,6 +98,7 @@ std::string UcxWorker::address() const {
 Endpoint* UcxWorker::endpoint(int pe) {
     if (const auto known = endpoints_.find(pe); known != endpoints_.end()) return known->second;
     if (is_closed_) return nullptr;
+    const FloatingPointGuard guard;
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
     params.address = reinterpret_cast<const ucp_address_t*>(context_.directory->contact(pe).worker_address.data());
@@ -138,7 +142,7 @@ void UcxWorker::receive_messages(unsigned id, std::function<void(const ActiveMes
 void UcxWorker::send_message(Request& request, int pe, Endpoint* endpoint, unsigned id, std::string_view header,
                              std::string_view payload, SendOptions options) {
     if (is_closed_) return;
-    UcxOperation operation(*this, request, pe);
+    UcxOperation operation(request, pe);
     operation.parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     operation.parameters.flags = options.by_rendezvous ? UCP_AM_SEND_FLAG_RNDV : UCP_AM_SEND_FLAG_EAGER;
     if (options.with_reply_endpoint) operation.parameters.flags |= UCP_AM_SEND_FLAG_REPLY;
@@ -154,7 +158,7 @@ void UcxWorker::send_message(Request& request, int pe, Endpoint* endpoint, unsig
 }
 
 void UcxWorker::fetch_payload(Request& request, int pe, RendezvousPayload* payload, void* dest, size_t bytes) {
-    UcxOperation operation(*this, request, pe);
+    UcxOperation operation(request, pe);
     operation.parameters.cb.recv_am = [](void* handle, ucs_status_t status, size_t, void* own) {
         UcxOperation::complete(handle, status, own);
     };
@@ -163,24 +167,27 @@ void UcxWorker::fetch_payload(Request& request, int pe, RendezvousPayload* paylo
 }
 
 void UcxWorker::send_tagged(Request& request, int pe, uint64_t tag, const void* data, size_t bytes) {
-    UcxOperation operation(*this, request, pe);
+    UcxOperation operation(request, pe);
     guard_registration(operation, context_, data, bytes);
     // UCX may choose a rendezvous, and with it a registration, for a small message too.
     if (context_.pins_memory() && bytes <= largest_copied) use_copying_datatype(operation.parameters);
+    tag ^= context_.directory->job();
     operation.track(ucp_tag_send_nbx(to_ucx(endpoint(pe)), data, bytes, tag, &operation.parameters));
 }
 
 void UcxWorker::receive_tagged(Request& request, int pe, uint64_t tag, void* data, size_t bytes) {
-    UcxOperation operation(*this, request, pe);
+    UcxOperation operation(request, pe);
     operation.parameters.cb.recv = [](void* handle, ucs_status_t status, const ucp_tag_recv_info_t*, void* own) {
         UcxOperation::complete(handle, status, own);
     };
     guard_registration(operation, context_, data, bytes);
+    tag ^= context_.directory->job();
     operation.track(ucp_tag_recv_nbx(to_ucx(handle_), data, bytes, tag, ~uint64_t{0}, &operation.parameters));
 }
 
 bool UcxWorker::progress() {
     if (handle_ == nullptr || job_has_failed()) return false;
+    const FloatingPointGuard guard;
     link_errors.are_caught = true;
     const bool progressed = ucp_worker_progress(to_ucx(handle_)) != 0;
     link_errors.are_caught = false;
@@ -210,7 +217,7 @@ int UcxWorker::descriptor() const {
 void UcxWorker::close_endpoints() {
     is_closed_ = true;
     for (const auto& [pe, endpoint] : endpoints_) {
-        UcxOperation operation(*this, closing_, pe);
+        UcxOperation operation(closing_, pe);
         ucs_status_ptr_t result = ucp_ep_close_nbx(to_ucx(endpoint), &operation.parameters);
         operation.track(UCS_PTR_IS_ERR(result) ? nullptr : result);
     }

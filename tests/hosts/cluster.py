@@ -10,6 +10,8 @@ from pathlib import Path
 REMOTE_SHELL = Path(__file__).with_name("remote-shell")
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 FRONT_END = "192.0.2.254"  # a range that is reserved for examples
+# A bridge with no address of its own takes the lowest of its ports', and cutting that port would cut off the launcher.
+SWITCH = "02:00:00:00:00:01"
 HOLD = "ip link set lo up; read -r pid _ </proc/self/stat; mount -t proc proc /proc; echo $pid; read -r _"
 
 
@@ -54,7 +56,7 @@ class Cluster:
         # A launcher gives its own host name to the processes that it starts, for them to call back.
         self._front_end = self._hold(
             ["unshare", *user, "--net", "--uts"],
-            f"hostname {FRONT_END}; ip link set lo up; ip link add name switch type bridge; "
+            f"hostname {FRONT_END}; ip link set lo up; ip link add name switch address {SWITCH} type bridge; "
             f"ip address add {FRONT_END}/24 dev switch; ip link set switch up; echo $$; read -r _")
 
     def _make_host(self, name: str, address: str) -> None:
@@ -69,10 +71,15 @@ class Cluster:
                  f"ip link set {port} master switch up"])
         execute([*self.on_host(name), "sh", "-ec", f"ip address add {address} dev {device}; ip link set {device} up"])
 
-    def add_ipv6_network(self) -> None:
+    def add_ipv6_network(self, names: list[str] | None = None) -> None:
         """Each host gets an eth1 that has no IPv4 address. Its port at the switch is the host's name and "-6"."""
-        for number, name in enumerate(self.names, 1):
+        for number, name in enumerate(names or self.names, 1):
             self._plug_in(name, f"{name}-6", "eth1", f"2001:db8::{number}/64 nodad")
+
+    def add_second_network(self) -> None:
+        """Each host gets an eth1 on another IPv4 network. Its port at the switch is the host's name and "-b"."""
+        for number, name in enumerate(self.names, 1):
+            self._plug_in(name, f"{name}-b", "eth1", f"198.51.100.{number}/24")
 
     def on_front_end(self) -> list[str]:
         """The words that run a command there."""

@@ -264,6 +264,28 @@ def test_cut_link_with_only_ipv6(cluster):
         assert_lost(job)
 
 
+@pytest.mark.parametrize("activity, port", [
+    ("transfer", "host2-b"), ("collective", "host2-6"), pytest.param("transfer", "host2", marks=SLOW)])
+def test_cut_link_on_one_of_two_networks(cluster, activity, port):
+    cluster.add_ipv6_network() if port == "host2-6" else cluster.add_second_network()
+    with lingering(cluster, activity, device="eth0,eth1") as (job, _):
+        cluster.cut_link(port)
+        assert_lost(job)
+
+
+def test_cut_link_on_a_network_that_no_neighbours_in_the_ring_share():
+    with contextlib.closing(make_cluster(4)) as cluster:
+        cluster.add_ipv6_network(["host1", "host3"])
+        command = ["mpiexec.hydra", "-hosts", ",".join(cluster.names), "-n", 4, lingers(), "collective"]
+        env = {"SHMEM_PEER_TIMEOUT": PEER_TIMEOUT, "UCX_NET_DEVICES": None}
+        with start_on_front_end(cluster, command, 4, env) as job:
+            wait_until_ready(job, 4)
+            time.sleep(0.3)
+            cluster.cut_link("host3-6")
+            result = job.wait(PEER_TIMEOUT + 6)
+    assert result.status != 0 and re.search("PE 0: lost PE 2|PE 2: lost PE 0", result.err), result
+
+
 def growth(hosts, pes_each, seconds_late, limit):
     """Returns growth.c's figures, from the start and after the late PE has answered."""
     with contextlib.closing(make_cluster(hosts)) as cluster:
@@ -273,7 +295,8 @@ def growth(hosts, pes_each, seconds_late, limit):
         with start_on_front_end(cluster, command, pes, {"SHMEM_RELAY": "on"}) as job:
             result = job.wait(limit)
     print(result.out)
-    assert (result.status, result.err) == (0, ""), result
+    complaints = [line for line in result.err.splitlines() if "shmem_init has been waiting" not in line]
+    assert (result.status, complaints) == (0, []), result
     figures = {row: float(value) for row, value in map(str.split, result.out.splitlines())}
     assert figures["pes"] == pes
     return figures

@@ -1,5 +1,5 @@
 unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/placement_test.cpp tests/launcher/pmi_test.cpp \
-    tools/oshrun/logic_unit.cpp
+    tests/launcher/host_filter_test.cpp tools/oshrun/logic_unit.cpp
 
 check_PROGRAMS += manager_probe
 manager_probe_SOURCES = tests/launcher/manager_probe.cpp
@@ -28,6 +28,9 @@ EXTRA_DIST += \
     tests/launcher/fuzz_pmi.dict \
     tests/launcher/job.c \
     tests/launcher/mpi_sum.c \
+    tests/launcher/mpi_wait.c \
+    tests/launcher/site.c \
+    tests/launcher/test_batch_jobs.py \
     tests/launcher/test_clients.py \
     tests/launcher/test_handover.py \
     tests/launcher/test_job_scripts.py \
