@@ -10,12 +10,12 @@ static int *levels, level;
 static uint32_t* queue;
 static long queued, first, end;
 
-static Place neighbour(Place vertex, size_t edge) {
+static inline Place neighbour(Place vertex, size_t edge) {
     return place_of(scramble(((uint64_t)vertex.pe * MOST_VERTICES + vertex.cell) * DEGREE + edge), vertices);
 }
 
 // The far end of the level's i-th edge.
-static Place target_of(size_t i) { return neighbour((Place){queue[first + i / DEGREE], me}, i % DEGREE); }
+static inline Place target_of(size_t i) { return neighbour((Place){queue[first + i / DEGREE], me}, i % DEGREE); }
 
 static inline void visit_locally(uint32_t vertex) {
     if (levels[vertex] != 0) return;

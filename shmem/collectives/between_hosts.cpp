@@ -102,6 +102,9 @@ private:
     void step(int distance, size_t first, size_t count) {
         if (distance == paired_) return;
         const int partner = ring_.own ^ distance;
+        // In the last step, one exchange of the whole moves as much as two of its halves.
+        if (2 * distance == paired_)
+            return send_and_fold(partner, {folded_ + first * unit_, count * unit_}, first, count);
         const bool keeps_upper = partner < ring_.own;
         const size_t lower = count / 2;
         const auto half = [&](bool upper) {

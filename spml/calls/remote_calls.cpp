@@ -29,10 +29,14 @@ void for_each_run(Packet& packet, const RemoteCalls& calls, const Visit& visit) 
     }
 }
 
-void remove_padding(const Run& run, char* data) {
+// An item that fits a word is moved with its padding, which the next item overwrites.
+void remove_padding(const Run run, char* data) {
     const size_t room = run.room();
-    for (size_t index = 1; index < run.count && room != run.bytes; index++)
-        copy(data + index * run.bytes, data + index * room, run.bytes);
+    if (room == run.bytes) return;
+    for (size_t index = 1; index < run.count && room == sizeof(uint64_t); index++)
+        store_bytes(data + index * run.bytes, load_bytes<uint64_t>(data + index * room));
+    for (size_t index = 1; index < run.count && room != sizeof(uint64_t); index++)
+        std::memmove(data + index * run.bytes, data + index * room, run.bytes);
 }
 
 }  // namespace
@@ -117,7 +121,8 @@ void RemoteCalls::serve_and_await_window(int pe, Iterations* loop) {
         // A suspended handler may be waiting for an iteration that has not started.
         const bool was_running = is_running_;
         const Iterations::Hold hold(was_running ? nullptr : loop);
-        wait(Switch::allowed, [&] { return can_run() || is_open() || is_running_ != was_running; }, explain);
+        wait(
+            Switch::allowed, [&] { return can_run() || is_open() || is_running_ != was_running; }, explain);
     }
 }
 

@@ -55,7 +55,7 @@ void ProgressThread::serve(WokenBy cause) {
         engine.next_look.bring_forward(start +
                                        (has_helped && !descriptors_.empty() ? Deadline::shortest : Deadline::longest));
     } else if (cause == WokenBy::message || has_helped || engine.next_look.due() <= start) {
-        watch_descriptors(serve_sources(cause, start));
+        watch_descriptors(serve_sources(cause));
     }
     engine.for_each_source([](const Source& source) { engine.wake_for(source.deadline); });
     engine.wake_for(engine.next_look);
@@ -63,29 +63,28 @@ void ProgressThread::serve(WokenBy cause) {
 }
 
 // Returns whether the descriptors will tell of further work.
-bool ProgressThread::serve_sources(WokenBy cause, uint64_t start) {
+bool ProgressThread::serve_sources(WokenBy cause) {
     engine.next_look.clear();
-    const bool did_work = cause == WokenBy::message ? answer_further_requests() : poll_sources();
+    cause == WokenBy::message ? answer_further_requests() : static_cast<void>(poll_sources());
     Source::Sleep sleep = Source::Sleep::until_woken;
     engine.for_each_source([&](Source& source) { sleep = std::max(sleep, source.prepare_to_sleep()); });
     if (sleep == Source::Sleep::until_next_look) engine.request_look();
-    if (sleep != Source::Sleep::briefly) return true;
-    const uint64_t end = now();
-    engine.next_look.note_help(start, end, did_work || cause == WokenBy::message);
-    engine.next_look.renew(end);
-    engine.next_look.bring_forward(end + Deadline::longest);
-    return false;
+    const bool must_retry = sleep == Source::Sleep::briefly;
+    // Usually the program was inside a call, and has left it by the next try.
+    retry_delay_ = must_retry ? std::clamp(2 * retry_delay_, Deadline::shortest, Deadline::longest) : 0;
+    if (must_retry) engine.next_look.bring_forward(now() + retry_delay_);
+    return !must_retry;
 }
 
 // A PE that has had an answer often asks again at once. Waking for each request would take several round trips, since
-// the kernel does not let this thread displace a computing program again and again. Returns whether it did any work.
-bool ProgressThread::answer_further_requests() {
+// the kernel does not let this thread displace a computing program again and again.
+void ProgressThread::answer_further_requests() {
     constexpr uint64_t time_awake = 50 * microsecond;
     constexpr unsigned most_skipped_chances = 127;
     const uint64_t before = engine.answers;
-    if (!poll_sources()) return false;
+    poll_sources();
     const uint64_t first = engine.answers;
-    if (first == before || chances_skipped_++ < chances_to_skip_) return true;
+    if (first == before || chances_skipped_++ < chances_to_skip_) return;
     const uint64_t start = now();
     uint64_t answers = first;
     for (uint64_t time = start, answered_at = start;
@@ -96,7 +95,6 @@ bool ProgressThread::answer_further_requests() {
     // If no more requests came, the next 1, 3, 7 and so on answers are not followed by staying awake.
     chances_skipped_ = 0;
     chances_to_skip_ = answers - first >= 2 ? 0 : std::min(2 * chances_to_skip_ + 1, most_skipped_chances);
-    return true;
 }
 
 void ProgressThread::watch_descriptors(bool on) {

@@ -19,14 +19,15 @@ private:
     enum class WokenBy { timer, message };
 
     void serve(WokenBy cause);
-    bool serve_sources(WokenBy cause, uint64_t start);
-    bool answer_further_requests();
+    bool serve_sources(WokenBy cause);
+    void answer_further_requests();
     void watch_descriptors(bool on);
 
     EventLoop& loop_;
     Event timer_;
     std::map<const Source*, Event> descriptors_;
     uint64_t served_at_ = 0;
+    uint64_t retry_delay_ = 0;
     // After it has stayed awake in vain, it lets more and more chances to do so pass.
     unsigned chances_to_skip_ = 0;
     unsigned chances_skipped_ = 0;

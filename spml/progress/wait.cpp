@@ -49,6 +49,7 @@ void wait_in_place(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) 
     engine.flush();
     Backoff backoff(policy.spins);
     StallReport report(policy.observer, explain);
+    bool did_work = false;
     for (unsigned turn = 1;; turn++) {
         if (gate_count.load(std::memory_order_acquire) != open_count && !this_thread.closes_gate) {
             report.finish();
@@ -56,8 +57,10 @@ void wait_in_place(FunctionRef<bool()> done, FunctionRef<void(Stall&)> explain) 
         }
         const uint32_t bell = sleeper_bell();
         if (done()) break;
+        // Moving a large buffer takes few polls, but the progress thread is not needed meanwhile.
+        if (did_work) engine.note_polling(now());
         if (turn % turns_between_clock_reads == 0) report.update();
-        if (engine.poll()) {
+        if (did_work = engine.poll(); did_work) {
             backoff.restart();
         } else if (backoff.pause(bell)) {
             turn |= turns_between_clock_reads - 1;

@@ -184,7 +184,7 @@ void NativeOperations::flush(int pe, Request* done) {
     if (std::exchange(peer.flushing, peer.issued) == peer.issued && done == nullptr) return;
     auto* request = new Flush(*this, peer);
     if (peer.last_put > peer.flushed) {
-        flush_until_visible(worker_, *request, pe, peer.endpoint, peer.key_table.base, peer.key_table.handle);
+        flush_until_visible(*request, pe, peer.endpoint, peer.key_table.base, peer.key_table.handle);
     } else {
         UcxOperation operation(*request, pe);
         operation.track(ucp_ep_flush_nbx(to_ucx(peer.endpoint), &operation.parameters));

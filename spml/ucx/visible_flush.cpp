@@ -7,10 +7,9 @@ namespace quietus::spml {
 namespace {
 
 struct VisibleFlush : Request {
-    VisibleFlush(UcxWorker& worker, Request& done, Endpoint* endpoint, uint64_t address, RemoteKey* key)
-        : worker(worker), done(done), endpoint(endpoint), address(address), key(key) {}
+    VisibleFlush(Request& done, Endpoint* endpoint, uint64_t address, RemoteKey* key)
+        : done(done), endpoint(endpoint), address(address), key(key) {}
 
-    UcxWorker& worker;
     Request& done;
     Endpoint* endpoint;
     uint64_t address;
@@ -33,9 +32,8 @@ void read_back(Request& flushed, void* /*argument*/) {
 
 }  // namespace
 
-void flush_until_visible(UcxWorker& worker, Request& done, int pe, Endpoint* endpoint, uint64_t address,
-                         RemoteKey* key) {
-    auto* flush = new VisibleFlush(worker, done, endpoint, address, key);
+void flush_until_visible(Request& done, int pe, Endpoint* endpoint, uint64_t address, RemoteKey* key) {
+    auto* flush = new VisibleFlush(done, endpoint, address, key);
     done.add_part(pe);
     UcxOperation operation(*flush, pe);
     operation.track(ucp_ep_flush_nbx(to_ucx(endpoint), &operation.parameters));

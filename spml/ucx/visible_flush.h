@@ -13,7 +13,6 @@ struct Endpoint;
 struct RemoteKey;
 
 // Flushes, and then reads a byte of `pe` at `address`, as one part of `done`. Under the worker's lock.
-void flush_until_visible(UcxWorker& worker, Request& done, int pe, Endpoint* endpoint, uint64_t address,
-                         RemoteKey* key);
+void flush_until_visible(Request& done, int pe, Endpoint* endpoint, uint64_t address, RemoteKey* key);
 
 }  // namespace quietus::spml
