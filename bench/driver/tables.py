@@ -38,7 +38,8 @@ def full_grid(suite: str, table: Table, labels: dict[str, str]) -> Grid:
     paired = [name for name in PAIRED if name in names]
     variants = [name for name in (*VARIANTS, CHECKED) if name in names]
     grid = [["Row", "Unit", *(labels.get(name, name) for name in names), *ratios,
-             *(f"Over {labels.get(name, name)}" for name in paired), *(f"{name} / plain" for name in variants), "Targets"]]
+             *(f"Over {labels.get(name, name)}" for name in paired),
+             *(f"{name} / plain" for name in variants), "Targets"]]
     for row, cells in table.items():
         figures = [cells.get(name) for name in names] + [of(cells) for of in ratios.values()]
         figures += [cells.get(f"over {name}") for name in paired]

@@ -106,8 +106,7 @@ Task& Iterations::run(Task& task) {
 }
 
 bool Iterations::wants_task() const {
-    return has_work_to_start() && tasks_ < most_tasks_ &&
-           (tasks_ < fewest_under_way || task_pool::has_room());
+    return has_work_to_start() && tasks_ < most_tasks_ && (tasks_ < fewest_under_way || task_pool::has_room());
 }
 
 [[gnu::noinline]] Task* Iterations::add_task() {

@@ -68,7 +68,8 @@ def call_of(name):
 @functools.cache
 def program(*rules):
     names = names_with(*rules)
-    text = ('#include "switches.h"\n' + "".join(f"static void call_{name}(void) {{ {call_of(name)}; }}\n" for name in names)
+    text = ('#include "switches.h"\n'
+            + "".join(f"static void call_{name}(void) {{ {call_of(name)}; }}\n" for name in names)
             + "static const struct routine all[] = {" + "".join(f'{{"{name}", call_{name}}},\n' for name in names)
             + "{0}};\nint main(int argc, char** argv) { return try_routines(all, argc, argv); }\n")
     source = BUILD_DIR / f"test-programs/switches{len(names)}.c"
