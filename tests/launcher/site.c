@@ -17,6 +17,11 @@ static char global[BIG];
 
 static void note(int number) { asked = number; }
 
+static void note_and_ignore(int number) {
+    signal(number, SIG_IGN);
+    asked = number;
+}
+
 /* The PEs agree to stop, and take the seconds of the next argument to save their state. */
 static void checkpoint(double seconds) {
     printf("ready %d %d\n", shmem_my_pe(), (int)getpid());
@@ -48,12 +53,14 @@ static void transfers(void) {
 int main(int argc, char** argv) {
     const char* name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "checkpoint") == 0) signal(SIGTERM, note), signal(SIGUSR1, note);
+    if (strcmp(name, "checkpoint-once") == 0) sysv_signal(SIGTERM, note); /* what -std=c11 makes of signal */
+    if (strcmp(name, "checkpoint-ignore") == 0) signal(SIGTERM, note_and_ignore);
     if (strcmp(name, "traps") == 0) feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
     const int traps = fegetexcept();
     shmem_init();
     check_pe_count();
 
-    if (strcmp(name, "checkpoint") == 0) {
+    if (strstr(name, "checkpoint") == name) {
         checkpoint(strtod(argv[2], NULL));
     } else if (strcmp(name, "child") == 0) {
         if (shmem_my_pe() == 0) printf("child %d\n", WEXITSTATUS(system(argv[2])));  // NOLINT(cert-env33-c)

@@ -34,6 +34,15 @@ def test_a_program_that_handles_sigterm_gets_time_to_save(path, wrapper, whole_g
     assert (result.status, result.out.count("saved after 15\n"), result.out.count("done")) == (143, 2, 2), result
 
 
+@pytest.mark.parametrize("case, path", [("checkpoint-once", "direct"), ("checkpoint-ignore", "tcp")])
+def test_a_handler_that_is_gone_after_its_first_use_gets_time_too(case, path):
+    with start(site(), case, 1, path=path) as job:
+        wait_until_ready(job, 2)
+        job.process.terminate()
+        result = job.wait()
+    assert (result.status, result.out.count("saved after 15\n")) == (143, 2), result
+
+
 @pytest.mark.parametrize("options, second", [(["--grace", "1s"], None), (["--grace", 0], None), ([], signal.SIGTERM),
                                              ([], signal.SIGKILL)])
 def test_the_time_to_save_ends(options, second):

@@ -121,6 +121,9 @@ void Job::stop_on_signal(int number) {
     if (stage_ == Stage::running && number != orphaned_signal()) say("ending the job on " + name_signal(number));
     if (stage_ >= Stage::terminating) return;
     may_save_ = number == SIGTERM && stage_ == Stage::running && plan_.grace > grace_after_sigterm;
+    for (const pid_t pid : everyone()) {
+        if (has_handler(pid, SIGTERM)) had_handler_.insert(pid);
+    }
     signal_everyone(number == SIGINT && !is_ignored(SIGINT) ? SIGINT : SIGTERM);
     enter(Stage::terminating, grace_after_sigterm);
 }
@@ -204,8 +207,7 @@ void Job::escalate() {
     } else if (stage_ == Stage::saving) {
         say("the time to save has run out; --grace sets it");
         end_saving();
-    } else if (stage_ == Stage::terminating && may_save_ &&
-               std::ranges::any_of(everyone(), [](pid_t pid) { return has_handler(pid, SIGTERM); })) {
+    } else if (stage_ == Stage::terminating && may_save_ && someone_is_saving()) {
         impatience_timer_.cancel();
         say("waiting for the PEs to save their state; a second signal ends them at once");
         enter(Stage::saving, plan_.grace - grace_after_sigterm);
@@ -218,6 +220,13 @@ void Job::escalate() {
         enter(Stage::flushing, 0);
         flush();
     }
+}
+
+// A handler may be gone once it has run: it ignores further signals, or is for one use, as strict ISO C installs it.
+bool Job::someone_is_saving() const {
+    return std::ranges::any_of(everyone(), [this](pid_t pid) {
+        return has_handler(pid, SIGTERM) || (had_handler_.contains(pid) && !is_exiting(pid));
+    });
 }
 
 void Job::end_saving() {

@@ -63,6 +63,7 @@ private:
     void apply(const Verdict& verdict);
     void enter(Stage stage, double seconds);
     void escalate();
+    bool someone_is_saving() const;
     void end_saving();
     std::set<pid_t> everyone() const;
     void signal_everyone(int number);
@@ -100,8 +101,9 @@ private:
     Stage stage_ = Stage::running;
     int status_ = 0;
     std::vector<int> exited_;
-    std::set<int> suspects_;  // were already dying when another PE reported an error
-    bool may_save_ = false;   // the job is ending because oshrun got SIGTERM
+    std::set<pid_t> had_handler_;  // for SIGTERM, just before they were sent it
+    std::set<int> suspects_;       // were already dying when another PE reported an error
+    bool may_save_ = false;        // the job is ending because oshrun got SIGTERM
     bool is_suspended_ = false;
     bool told_of_standstill_ = false;
     bool told_of_timeout_ = false;
