@@ -112,6 +112,7 @@ include tests/oshcheck/Makefile.inc
 include tests/rdma/Makefile.inc
 include tests/fortran/Makefile.inc
 include tests/examples/Makefile.inc
+include tests/docs/Makefile.inc
 include tests/races/Makefile.inc
 
 .PHONY: $(PHONY)

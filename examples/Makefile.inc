@@ -13,3 +13,11 @@ dist_examples_DATA = \
 	examples/teams.c \
 	examples/threads.c \
 	examples/with_mpi.c
+
+tutorialdir = $(examplesdir)/tutorial
+dist_tutorial_DATA = \
+	examples/tutorial/fast.c \
+	examples/tutorial/hello.c \
+	examples/tutorial/questions.c \
+	examples/tutorial/table.c \
+	examples/tutorial/total.c

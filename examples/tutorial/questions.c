@@ -1,0 +1,37 @@
+// Each PE sends the next one a list of numbers, whose squares that PE looks up and adds.
+#include <shmem.h>
+#include <stdio.h>
+
+enum { PART = 1000, QUESTIONS = 20000 };
+static long* table;
+static long questions[QUESTIONS];
+static int ready;
+static long sum;
+
+static long look_up(long n) { return shmem_long_g(&table[n % PART], n / PART); }
+
+int main(void) {
+    shmem_init();
+    const int me = shmem_my_pe();
+    const int npes = shmem_n_pes();
+
+    table = shmem_malloc(PART * sizeof *table);
+    for (long i = 0; i < PART; i++) table[i] = (me * PART + i) * (me * PART + i);
+    shmem_barrier_all();  // every part is filled
+
+    const int next = (me + 1) % npes;
+    long list[QUESTIONS];
+    for (long i = 0; i < QUESTIONS; i++) list[i] = i * (me + 1) % (npes * PART);
+    shmem_long_put(questions, list, QUESTIONS, next);
+    shmem_fence();  // the list arrives before the flag
+    shmem_int_atomic_set(&ready, 1, next);
+
+    shmem_int_wait_until(&ready, SHMEM_CMP_EQ, 1);
+    for (long i = 0; i < QUESTIONS; i++) sum += look_up(questions[i]);
+
+    printf("PE %d: the sum is %ld\n", me, sum);
+
+    shmem_free(table);
+    shmem_finalize();
+    return 0;
+}
