@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <atomic>
 #include <cstdlib>
 
 namespace quietus {
@@ -24,6 +26,16 @@ int control_channel() {
 void tell_oshrun(std::string_view packet) {
     const int fd = control_channel();
     if (fd >= 0) send(fd, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool job_is_saving() {
+    static constinit std::atomic<bool> has_heard{false};
+    std::array<char, 8> next{};
+    const int fd = control_channel();
+    if (fd >= 0 && recv(fd, next.data(), next.size() - 1, MSG_PEEK | MSG_DONTWAIT) > 0 &&
+        next.data() == std::string_view("saving"))
+        has_heard = true;
+    return has_heard;
 }
 
 }  // namespace quietus

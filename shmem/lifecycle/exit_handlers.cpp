@@ -5,6 +5,7 @@
 
 #include "common/ending/failure.h"
 #include "common/launch/control_channel.h"
+#include "common/output/output.h"
 #include "common/system/clock.h"
 #include "config.h"
 #include "shmem/lifecycle/early_end.h"
@@ -67,13 +68,21 @@ void start_pes_handler(ExitStatus status) {
     complete_and_meet();
 }
 
+// After SIGTERM many programs save their state and exit with a non-zero status. The other PEs may not be done yet.
+[[noreturn]] void leave_with_failure(int status) {
+    if (!job_is_saving()) end_job(status);
+    flush_all_output();
+    tell_oshrun("saved");
+    sleep_forever();
+}
+
 void last_handler(ExitStatus status) {
     if (!is_a_pe() || exit_is_handled) return;
     register_handler<last_handler>();
     if (has_called_global_exit()) early_end->finish_global_exit();
     if (phase() == Phase::exiting_job) sleep_forever();
     if (phase() != Phase::finalized && phase() != Phase::ended_at_exit) {
-        if (status.value_or(0) != 0) end_job(*status);
+        if (status.value_or(0) != 0) leave_with_failure(*status);
         if (is_inside_library() || phase() == Phase::starting) {
             fail(
                 "exit was called from inside the library, by a signal handler or a callback, so the PE cannot "

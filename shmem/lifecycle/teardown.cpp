@@ -74,6 +74,10 @@ void tear_down(Teardown kind, Call& call) {
         while (is_tearing_down()) sleep_for(millisecond);
         return;
     }
+    if (job_is_saving()) {  // a PE may have left, and then oshrun kills this one
+        flush_all_output();
+        tell_oshrun("finalizing");
+    }
     Runtime& job = runtime();
     if (kind == Teardown::at_exit) job.nonblocking.require_none_pending();
     job.fabric.background().close();  // a handler that calls exit leaves its drain unfinished

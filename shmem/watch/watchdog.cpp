@@ -150,7 +150,9 @@ std::string Watchdog::where(bool with_places) {
 
 void Watchdog::answer_oshrun(int channel) {
     std::array<char, 64> request{};
+    const bool is_saving = job_is_saving();
     const ssize_t length = recv(channel, request.data(), request.size() - 1, MSG_DONTWAIT);
+    if (is_saving && length > 0) return;  // oshrun asks nothing more
     if (request.data() == std::string_view("profile")) return profile_.write([] { tell_oshrun("written"); });
     if (length > 0) {
         tell_oshrun("roughly " + where(false));  // source lines may take longer than oshrun waits

@@ -36,6 +36,20 @@ static void checkpoint(double seconds) {
     printf("saved after %d\n", any);
 }
 
+/* Each PE saves by itself, and the last one takes longest. Only the first has a handler in the case `first-only`. */
+static void save_alone(const char* ending) {
+    if (shmem_my_pe() == 0 || strcmp(ending, "first-only") != 0) signal(SIGTERM, note);
+    shmem_barrier_all();
+    printf("ready %d %d\n", shmem_my_pe(), (int)getpid());
+    fflush(stdout);
+    while (!asked) usleep(1000);
+    for (int step = 0; step < 100 * shmem_my_pe(); step++) usleep(10000);
+    printf("saved after %d\n", asked);
+    if (strcmp(ending, "all-fail") == 0 || (strcmp(ending, "first-fails") == 0 && shmem_my_pe() == 0)) exit(3);
+    shmem_finalize();
+    exit(0);
+}
+
 /* PE 1 sleeps, so its progress thread answers. */
 static void transfers(void) {
     char* block = shmem_calloc(2, BIG);
@@ -62,6 +76,8 @@ int main(int argc, char** argv) {
 
     if (strstr(name, "checkpoint") == name) {
         checkpoint(strtod(argv[2], NULL));
+    } else if (strcmp(name, "save-alone") == 0) {
+        save_alone(argv[2]);
     } else if (strcmp(name, "child") == 0) {
         if (shmem_my_pe() == 0) printf("child %d\n", WEXITSTATUS(system(argv[2])));  // NOLINT(cert-env33-c)
     } else {

@@ -43,6 +43,17 @@ def test_a_handler_that_is_gone_after_its_first_use_gets_time_too(case, path):
     assert (result.status, result.out.count("saved after 15\n")) == (143, 2), result
 
 
+@both_paths
+@pytest.mark.parametrize("ending, saves", [("all-fail", 2), ("first-fails", 2), ("first-only", 1)])
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["alone", "in_a_script"])
+def test_the_job_ends_when_the_last_pe_has_saved_however_the_others_left(path, ending, saves, wrapper):
+    with start(*wrapper, site(), "save-alone", ending, path=path, options=["--grace", "1000s"]) as job:
+        wait_until_ready(job, 2)
+        job.process.terminate()
+        result = job.wait()
+    assert (result.status, result.out.count("saved after 15\n")) == (143, saves), result
+
+
 @pytest.mark.parametrize("options, second", [(["--grace", "1s"], None), (["--grace", 0], None), ([], signal.SIGTERM),
                                              ([], signal.SIGKILL)])
 def test_the_time_to_save_ends(options, second):

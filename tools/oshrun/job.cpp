@@ -124,6 +124,12 @@ void Job::stop_on_signal(int number) {
     for (const pid_t pid : everyone()) {
         if (has_handler(pid, SIGTERM)) had_handler_.insert(pid);
     }
+    if (may_save_) {
+        for (Pe& pe : pes_) {
+            read_control(pe);
+            send_to_library(pe, "saving");
+        }
+    }
     signal_everyone(number == SIGINT && !is_ignored(SIGINT) ? SIGINT : SIGTERM);
     enter(Stage::terminating, grace_after_sigterm);
 }
@@ -169,6 +175,7 @@ void Job::judge(Pe& pe, int wait_status) {
     apply(verdict);
     check_barrier();
     report_if_answered();
+    end_if_all_have_saved();
 }
 
 void Job::check_barrier() {
@@ -227,6 +234,21 @@ bool Job::someone_is_saving() const {
     return std::ranges::any_of(everyone(), [this](pid_t pid) {
         return has_handler(pid, SIGTERM) || (had_handler_.contains(pid) && !is_exiting(pid));
     });
+}
+
+// Once a PE has left without finalizing, the others can never get through their own finalize. One that has exited may
+// be a script, though, whose program is still saving.
+void Job::end_if_all_have_saved() {
+    const auto has_left = [](const Pe& pe) {
+        return pe.progress.in_library && (pe.progress.saved || (pe.exited && !pe.control.is_open()));
+    };
+    const auto is_done = [&](const Pe& pe) {
+        return has_left(pe) || (pe.progress.in_library && pe.progress.finalizing);
+    };
+    const auto is_still_there = [](const Pe& pe) { return pe.control.is_open(); };
+    if (may_save_ && stage_ <= Stage::saving && std::ranges::all_of(pes_, is_done) &&
+        std::ranges::any_of(pes_, has_left) && std::ranges::any_of(pes_, is_still_there))
+        end_saving();
 }
 
 void Job::end_saving() {

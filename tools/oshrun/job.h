@@ -64,6 +64,7 @@ private:
     void enter(Stage stage, double seconds);
     void escalate();
     bool someone_is_saving() const;
+    void end_if_all_have_saved();
     void end_saving();
     std::set<pid_t> everyone() const;
     void signal_everyone(int number);

@@ -6,6 +6,7 @@
 // PE 0 also sends `profiled` if it has a profile or a timeline to write. After a timeout, oshrun then sends `profile`
 // to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`. The first to
 // send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`.
+// On SIGTERM oshrun sends `saving`. A PE then sends `saved` in place of a failing exit, and `finalizing` in teardown.
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -49,6 +50,7 @@ Job::Pe::Pe(Job& job, int pe, Spawned& spawned)
       control(job.loop_, std::move(spawned.control), [&job, this] {
           job.read_control(*this);
           job.report_if_answered();
+          job.end_if_all_have_saved();
       }) {}
 
 bool Job::read_pmi(Pe& pe) {
@@ -69,6 +71,8 @@ void Job::read_control(Pe& pe) {
             pe.progress.explained = true;
         } else if (text == "init_standstill" || text == "init_timeout") {
             name_missing(pe, text == "init_timeout" ? told_of_timeout_ : told_of_standstill_);
+        } else if (text == "saved" || text == "finalizing") {
+            (text == "saved" ? pe.progress.saved : pe.progress.finalizing) = true;
         } else if (text == "profiled") {
             is_profiled_ = true;
         } else if (text == "written") {

@@ -12,6 +12,8 @@ struct Progress {
     bool in_library = false;  // between `started` and `finalized`
     bool explained = false;
     bool global_exit = false;
+    bool saved = false;
+    bool finalizing = false;
 };
 
 struct Verdict {
