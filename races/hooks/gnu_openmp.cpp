@@ -52,6 +52,31 @@ private:
     openmp::end_task();
 }
 
+// The runtime calls the program back to copy a task's firstprivate objects. While this lives, the task follows that
+// too.
+class TaskCopy {
+public:
+    TaskCopy(long& function, uintptr_t caller)
+        : function_(reinterpret_cast<void (*)(void*, void*)>(function)),
+          caller_(caller),
+          outer_(std::exchange(innermost_, this)) {
+        if (function != 0) function = reinterpret_cast<long>(run);
+    }
+    ~TaskCopy() { innermost_ = outer_; }
+
+private:
+    static void run(void* to, void* from) {
+        const TaskCopy& copy = *innermost_;
+        copy.function_(to, from);
+        openmp::create_task(false, copy.caller_);
+    }
+
+    [[gnu::tls_model("initial-exec")]] static inline constinit thread_local const TaskCopy* innermost_ = nullptr;
+    void (*function_)(void*, void*);
+    uintptr_t caller_;
+    const TaskCopy* outer_;
+};
+
 constexpr long task_has_dependences = 8;
 constinit char unnamed_critical, atomic_section, ordered_section, single_copy;
 
@@ -72,8 +97,9 @@ constinit char unnamed_critical, atomic_section, ordered_section, single_copy;
 #define TAKES_SECTION(NAME) GOMP(GOMP_##NAME, void*, , openmp::take_section(static_cast<unsigned>(result) != 0))
 #define ENDS_SECTIONS(NAME) \
     GOMP(GOMP_##NAME, void*, openmp::take_section(false); openmp::reach_barrier(CALLER), openmp::leave_barrier())
-#define TASKS(NAME, DEPENDS, AFTER) \
-    GOMP(GOMP_##NAME, Body, first = Thunks<run_task>::of(first); openmp::create_task(DEPENDS, CALLER), AFTER)
+#define TASKS(NAME, DEPENDS, AFTER)                                                              \
+    GOMP(GOMP_##NAME, Body, const TaskCopy copy(b, CALLER); first = Thunks<run_task>::of(first); \
+         openmp::create_task(DEPENDS, CALLER), AFTER)
 #define AWAITS_TASKS(NAME) GOMP(GOMP_##NAME, void*, , openmp::await_tasks())
 #define ENTERS(NAME, OBJECT) GOMP(NAME, void*, , acquire_object(OBJECT))
 #define LEAVES(NAME, OBJECT) GOMP(NAME, void*, release_object(OBJECT, #NAME, CALLER), )

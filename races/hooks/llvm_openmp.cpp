@@ -17,12 +17,15 @@ enum Event {
     mutex_released = 17,
     sync_region = 23,
     mutex_acquired = 27,
+    combination = 31,
 };
 constexpr int scope_begin = 1;
-constexpr int task_switch = 7;
+constexpr int task_complete = 1, task_switch = 7;
 constexpr int taskwait = 5, taskgroup = 6, reduction = 7;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local unsigned regions_led = 0;
+using GetTaskMemory = int (*)(void** start, size_t* bytes, int block);
+constinit GetTaskMemory get_task_memory = nullptr;
 
 void on_parallel_begin(void* /*task*/, void* /*frame*/, void* /*region*/, unsigned /*threads*/, int /*flags*/,
                        const void* caller) {
@@ -55,12 +58,25 @@ void on_sync_region(int kind, int endpoint, void* region, void* /*task*/, const 
     }
 }
 
+void on_combination(int /*kind*/, int endpoint, void* /*region*/, void* /*task*/, const void* caller) {
+    endpoint == scope_begin ? openmp::follow_arrivals() : openmp::reach_barrier(address_of(caller));
+}
+
+// The tasks of a taskloop get their memory inside the runtime, where no hook sees it change hands.
+void forget_task_memory() {
+    void* start = nullptr;
+    size_t bytes = 0;
+    if (get_task_memory != nullptr) get_task_memory(&start, &bytes, 0);
+    forget_memory(start, bytes);
+}
+
 void on_task_create(void* /*parent*/, void* /*frame*/, void* /*task*/, int /*flags*/, int has_dependences,
                     const void* caller) {
     openmp::create_task(has_dependences != 0, address_of(caller));
 }
 
 void on_task_schedule(void* /*prior*/, int status) {
+    if (status == task_complete) forget_task_memory();
     if (status != task_switch) openmp::end_task();
     openmp::begin_task();
 }
@@ -97,6 +113,7 @@ void on_mutex_released(int /*kind*/, uint64_t mutex, const void* caller) { owner
 int initialize(void* (*look_up)(const char*), int /*device*/, void* /*data*/) {
     const Inside inside;
     owners = new Owners;
+    get_task_memory = reinterpret_cast<GetTaskMemory>(look_up("ompt_get_task_memory"));
     const auto set = [&](Event event, auto* callback) {
         reinterpret_cast<int (*)(int, void*)>(look_up("ompt_set_callback"))(event, reinterpret_cast<void*>(callback));
     };
@@ -104,6 +121,7 @@ int initialize(void* (*look_up)(const char*), int /*device*/, void* /*data*/) {
     set(parallel_end, on_parallel_end);
     set(implicit_task, on_implicit_task);
     set(sync_region, on_sync_region);
+    set(combination, on_combination);
     set(task_create, on_task_create);
     set(task_schedule, on_task_schedule);
     set(mutex_acquired, on_mutex_acquired);

@@ -58,6 +58,8 @@ void reach_barrier(uintptr_t caller) {
     release_object(&events.barriers[barriers_passed % 2], "OpenMP's barrier", caller);
 }
 
+void follow_arrivals() { acquire_object(&events.barriers[barriers_passed % 2]); }
+
 void leave_barrier() {
     acquire_object(&events.barriers[barriers_passed++ % 2]);
     await_tasks();

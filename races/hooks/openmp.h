@@ -11,6 +11,8 @@ void join();
 unsigned begin_member();
 void end_member(unsigned outer);
 void reach_barrier(uintptr_t caller);
+// Inside a barrier, the runtime may have this thread combine the reduction variables of those that have reached it.
+void follow_arrivals();
 void leave_barrier();
 
 // The thread has been given its next section, or has been told that none is left.

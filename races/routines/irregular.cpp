@@ -20,26 +20,27 @@ private:
     Site alias_;
 };
 
+// The library may give the stack of an iteration or a handler that has returned to another thread.
+[[gnu::always_inline]] inline void forget_inner_frames() {
+    if (Checker::running() == nullptr) return;
+    const size_t stack_size = quietus_checker_services.settings().forall_stack_size;
+    forget_memory(static_cast<char*>(__builtin_frame_address(0)) - stack_size, stack_size);
+}
+
 // Iterations take turns on one thread, and so have that thread's order.
 struct Loop {
     void (*body)(size_t, void*);
     void* argument;
-    size_t stack_size = 0;
 
     static void run(size_t i, void* loop) {
         const InProgram scope;
         static_cast<Loop*>(loop)->body(i, static_cast<Loop*>(loop)->argument);
-        // The library may give this stack to another thread.
-        const size_t stack_size = static_cast<Loop*>(loop)->stack_size;
-        forget_memory(static_cast<char*>(__builtin_frame_address(0)) - stack_size, stack_size);
+        forget_inner_frames();
     }
 };
 
 void check_forall(decltype(&pshmemx_forall) library, size_t n, Loop loop) {
-    if (Checker::running() != nullptr) {
-        loop.stack_size = quietus_checker_services.settings().forall_stack_size;
-        quietus_checker_services.force_switches();
-    }
+    if (Checker::running() != nullptr) quietus_checker_services.force_switches();
     library(n, loop.body == nullptr ? nullptr : Loop::run, &loop);
 }
 
@@ -74,6 +75,7 @@ struct Handler {
         const InHandler scope(from);
         handler.function(data, count, from, handler.argument);
         forget_memory(data, count * handler.unit);  // the library puts other calls there
+        forget_inner_frames();
     }
 };
 

@@ -181,6 +181,65 @@ static void handlers_on_several_threads() {
     first.join(), second.join();
 }
 
+[[gnu::noinline]] static void fetch_to_stack() {
+    long words[1024];
+    for (int i = 0; i < 1024; i += 64) shmem_long_get(&words[i], table, 64, me);
+    USE(words);
+}
+
+// A call that fills a packet leaves its handler to the loop, which runs it on a stack that the next loop gets.
+static void stacks_of_handlers_change_hands() {
+    const shmemx_handler_t handler = shmemx_register([](const void*, size_t, int) { fetch_to_stack(); });
+    std::atomic<int>& turn = unseen_counter();
+    std::thread other([&] {
+        await(turn, 1);
+        shmemx_forall(64, [](size_t) { fetch_to_stack(); });
+    });
+    const std::vector<char> data(40000);
+    shmemx_forall(40, [&](size_t) {
+        shmemx_call(handler, data.data(), data.size(), me);
+        USE(shmem_long_g(&x, me));
+    });
+    turn.fetch_add(1, std::memory_order_relaxed);
+    other.join();
+    shmemx_drain();
+}
+
+// GCC's runtime calls back for the copy, and another thread runs the task.
+static void tasks_with_copied_buffers() {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+    for (long round = 0; round < 20; round++) {
+        long words[4] = {round, round, round, round};
+#pragma omp task firstprivate(words)
+        shmem_long_get(words, table, 4, me);
+        usleep(1500);
+    }
+}
+
+// LLVM's runtime passes the memory of these tasks from thread to thread.
+static void taskloop_with_copied_buffers() {
+#pragma omp parallel num_threads(3)
+#pragma omp single
+    for (int round = 0; round < 20; round++) {
+        long words[4] = {};
+        std::vector<long> more(4);
+#pragma omp taskloop firstprivate(words, more) nogroup num_tasks(4)
+        for (int i = 0; i < 4; i++) shmem_long_get(words, table, 4, me), shmem_long_get(more.data(), table, 4, me);
+        usleep(1500);
+    }
+}
+
+// With this many threads, LLVM's runtime has some add up the variables of others.
+static void reduction_of_buffers() {
+    long sum = 0;
+    for (int round = 0; round < 3; round++) {
+#pragma omp parallel num_threads(8) reduction(+ : sum)
+        shmem_long_get(&sum, &x, 1, me);
+    }
+    CHECK(sum == 0);
+}
+
 static void unwinding_through_free() {
     struct Block {
         ~Block() { shmem_free(data); }
@@ -219,6 +278,10 @@ int main(int /*argc*/, char** argv) {
     if (name == "own_buffers") sections_with_buffers_of_their_thread();
     if (name == "reuse") memory_changes_hands();
     if (name == "handlers") handlers_on_several_threads();
+    if (name == "stacks") stacks_of_handlers_change_hands();
+    if (name == "firstprivate") tasks_with_copied_buffers();
+    if (name == "taskloop") taskloop_with_copied_buffers();
+    if (name == "reduction") reduction_of_buffers();
     if (name == "unwinding") unwinding_through_free();
     shmem_finalize();
     if (me == 0) puts(name.c_str());

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checked_jobs import HERE, RACE_STATUS, build_checked, reported_places
+from checked_jobs import COMPILERS, HERE, RACE_STATUS, build_checked, reported_places
 from harness import run
 
 pytestmark = pytest.mark.no_sanitizer
@@ -20,9 +20,18 @@ def job(name, *flags, **how):
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("name", ["own_buffers", "reuse", "handlers"])
+@pytest.mark.parametrize("name", ["own_buffers", "reuse", "handlers", "stacks"])
 def test_a_right_program_gets_no_report(name, path):
     result = job(name, path=path)
+    assert (result.status, result.out, result.err) == (0, f"{name}\n", ""), result
+
+
+@BOTH_PATHS
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", ["firstprivate", "taskloop", "reduction"])
+def test_openmps_own_copies_may_be_buffers(name, compiler, path):
+    program = build_checked(SOURCE, "-fopenmp", "-std=c++17", compiler=compiler)
+    result = run(program, name, path=path, env={"OMP_WAIT_POLICY": "passive"})
     assert (result.status, result.out, result.err) == (0, f"{name}\n", ""), result
 
 
