@@ -10,11 +10,18 @@
 #include "common/settings/settings_values.h"
 #include "shmem/call/binding.h"
 #include "shmem/observe/debug_info.h"
+#include "spml/iterations.h"
 
 namespace quietus {
 namespace {
 
+bool is_on_stack_of_iteration(uintptr_t address) {
+    const spml::Task* task = this_thread.task;
+    return task != nullptr && task->stack() && task->stack().holds(reinterpret_cast<const void*>(address));
+}
+
 bool is_on_own_stack(uintptr_t address) {
+    if (is_on_stack_of_iteration(address)) return true;
     pthread_attr_t attributes;
     void* base = nullptr;
     size_t size = 0;

@@ -21,6 +21,8 @@ struct PostponedCall {
 
 constinit SpinLock postponed_lock;
 constinit std::vector<PostponedCall>* postponed_calls = nullptr;
+// The direct path would let the operations that follow the catch pass by without catching up.
+constinit std::function<void()>* reopen_routes = nullptr;
 constinit std::atomic<pthread_t> unwinding_thread{};
 // A destructor's barrier makes the postponed calls while the exception is still on its way.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_catching_up = false;
@@ -41,6 +43,7 @@ void postpone(std::function<void()> make) {
     runtime().default_context.complete(spml::Switch::never);
     const std::lock_guard guard(postponed_lock);
     if (postponed_calls == nullptr) postponed_calls = new std::vector<PostponedCall>;
+    if (reopen_routes == nullptr) reopen_routes = new std::function<void()>(runtime().contexts.suspend_routes());
     postponed_calls->push_back({this_thread.call, std::move(make)});
     unwinding_thread = pthread_self();
     note_postponed_calls(true);
@@ -57,6 +60,8 @@ void catch_up_before(Call::Kind kind, int target) {
     std::unique_lock guard(postponed_lock);
     const std::vector<PostponedCall> calls = std::exchange(*postponed_calls, {});
     note_postponed_calls(false);
+    if (reopen_routes != nullptr && spml::direct_path.world.pes != 0) (*reopen_routes)();
+    delete std::exchange(reopen_routes, nullptr);
     guard.unlock();
     const Site alias = this_thread.alias;
     is_catching_up = true;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -69,6 +70,19 @@ public:
     // It takes no lock, as a forked child can trust none. A thread that has just passed the check may use the table.
     void close_routes() {
         for (size_t index = 1; index < next_; index++) slots_[index].routes.pes = slots_[index].routes.atomic_pes = 0;
+    }
+
+    // Closes the routes, and returns what opens those again whose handles are still valid.
+    std::function<void()> suspend_routes() {
+        std::vector<std::pair<Handle, spml::Routes>> open;
+        for_each([&](Handle handle, Object& /*object*/) { open.emplace_back(handle, slot_of(handle).routes); });
+        close_routes();
+        return [this, open] {
+            const std::lock_guard guard(mutex_);
+            for (const auto& [handle, routes] : open) {
+                if (is_valid(handle)) slots_[address_of(handle) % capacity].routes = routes;
+            }
+        };
     }
 
     // Makes every handle invalid, but keeps the objects: other threads may still be using them.

@@ -63,7 +63,8 @@ def test_debug_information_in_a_file_of_its_own(tmp_path):
 @pytest.mark.parametrize("name, kind", [
     ("library", r"the variable library_table\+720000 of the shared library asymmetric"),
     ("thread_local_of_main", "a thread-local variable"), ("thread_local_of_another", "a thread-local variable"),
-    ("large_block", "in .* from malloc or new"), ("unmapped", "in unmapped memory")])
+    ("large_block", "in .* from malloc or new"), ("unmapped", "in unmapped memory"),
+    ("local_of_iteration", "on the stack")])
 def test_an_address_is_described_by_what_it_is(name, kind, path):
     library = build("tests/mistakes/asymmetric.c", "-shared", "-fPIC", "-DAS_LIBRARY")
     pe, call, text = only_message(run(build("tests/mistakes/asymmetric.c", library), name, path=path))
@@ -99,7 +100,7 @@ def test_a_pe_that_goes_on_out_of_step_ends_the_job(then, path):
 # In "one_in_step" the other PEs free the same blocks without an exception.
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("who, then", [("all", "go_on"), ("all", "succeed"), ("all", "init"), ("one_in_step", "go_on"),
-                                       ("one_in_step", "succeed")])
+                                       ("one_in_step", "succeed"), ("one_in_step", "poll"), ("all", "get")])
 def test_pes_that_stay_in_step_may_go_on(who, then, path):
     result = unwind(who, then, path)
     assert result.status == 0 and "quietus:" not in result.err, result

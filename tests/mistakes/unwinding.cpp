@@ -1,4 +1,7 @@
 // An exception unwinds through destructors that free and finalize. The arguments say who throws, and what follows.
+#include <sched.h>
+#include <unistd.h>
+
 #include <stdexcept>
 #include <string>
 
@@ -15,11 +18,12 @@ struct Block {
 };
 
 static std::string who, then;
-static long one = 1, sum;
+static long one = 1, sum, flag;
 
 static void work() {
     const Block first;
     const Block second;
+    if (then == "get" && shmem_my_pe() == 0) usleep(100000), flag = 1;
     if (who == "all" || shmem_my_pe() == 1) throw std::runtime_error("cannot open the mesh");
     if (who == "one") shmem_long_sum_reduce(SHMEM_TEAM_WORLD, &sum, &one, 1);
     if (who == "one_awaited") shmem_long_wait_until(first.data, SHMEM_CMP_EQ, 1);
@@ -44,6 +48,10 @@ static int run() {
         if (then == "global_exit") shmem_global_exit(3);
         if (then == "finalize") return 3;
     }
+    // These rely on the barrier in shmem_free.
+    if (then == "get") CHECK(shmem_long_g(&flag, 0) == 1);
+    if (then == "poll" && shmem_my_pe() == 0) shmem_long_atomic_set(&flag, 1, 1);
+    while (then == "poll" && shmem_long_atomic_fetch(&flag, 1) == 0) sched_yield();
     return go_on(), 0;
 }
 
