@@ -60,9 +60,9 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the
 QUIETUS_REQUIRE([UCX], [ucx >= 1.13], [libucx-dev], [ucx-devel])
 QUIETUS_REQUIRE([LIBEVENT], [libevent_core >= 2.1], [libevent-dev], [libevent-devel])
 QUIETUS_REQUIRE([HWLOC], [hwloc >= 2], [libhwloc-dev], [hwloc-devel])
+QUIETUS_REQUIRE([LIBDW], [libdw >= 0.170], [libdw-dev], [elfutils-devel])
 QUIETUS_STOP_IF_MISSING
 QUIETUS_REQUIRE_BOOST_CONTEXT
-QUIETUS_REQUIRE([LIBDW], [libdw >= 0.170], [libdw-dev], [elfutils-devel])
 QUIETUS_FIND_PMIX
 
 QUIETUS_ADD_RPATH([UCX], [ucx])
