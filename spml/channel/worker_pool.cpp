@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/ending/failure.h"
+#include "common/system/clock.h"
 #include "spml/ucx/context.h"
 #include "spml/ucx/errors.h"
 
@@ -62,7 +63,8 @@ void WorkerPool::release(Worker& worker) {
 
 bool WorkerPool::is_settled() {
     return std::all_of(all().begin(), all().end(), [](const auto& worker) {
-        if (!worker->ucx->try_lock()) return false;
+        // The progress thread may have it for a moment, which is no sign of a transfer.
+        if (!sleep_until([&] { return worker->ucx->try_lock(); }, 50 * millisecond)) return false;
         const bool settled = worker->ucx->handle() == nullptr ||
                              !worker->router.complete(BatchSender::Scope::messages_too, every_pe, nullptr);
         worker->ucx->unlock();
