@@ -2,6 +2,7 @@
 // one that all threads share under a lock.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "spml/wait.h"

@@ -1,5 +1,6 @@
 """An emulated machine with a Soft-RoCE device, booted once, that runs one job after another. See `guest`."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,8 @@ from harness import PREFIX, Result, Settings, Word, wait_for
 
 HERE = Path(__file__).resolve().parent
 BOOT_LIMIT = 600  # the first boot fetches a kernel
+# Emulation is so slow that a sound init can be reported.
+SLOW_INIT = re.compile(r"^quietus: PE \d+: warning: standstill: shmem_init has been waiting .*\n", re.M)
 
 
 class Guest:
@@ -43,7 +46,7 @@ class Guest:
 
         wait_for(has_ended, limit + 30, lambda: f"the guest hangs in {script}")
         out, err = (job.with_suffix(suffix).read_text(errors="replace") for suffix in (".out", ".err"))
-        result = Result(int(status.read_text()), out, err, time.monotonic() - started)
+        result = Result(int(status.read_text()), out, SLOW_INIT.sub("", err), time.monotonic() - started)
         assert result.seconds < limit, f"{script}: still running: {result!r}"
         return result
 

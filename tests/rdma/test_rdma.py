@@ -140,7 +140,7 @@ def test_cut_link(guest, link, case, env, wrapper):
     pytest.param("forall.c", "quiet", marks=SLOW), pytest.param("forall.c", "locks", marks=SLOW),
     pytest.param("calls.c", "handlers_call_again", marks=SLOW)])
 def test_irregular_extensions(guest, source, scenario):
-    result = guest.run(build(TESTS / "irregular" / source), scenario)
+    result = guest.run(build(TESTS / "irregular" / source, "-lm"), scenario)
     assert (result.status, result.err) == (0, ""), result
 
 
