@@ -27,7 +27,7 @@ public:
         StartersArithmetic floating_point;
 
     protected:
-        ~Operation() = default;
+        ~Operation();
         // An operation that waits only once needs no stack: it does the first half here, and returns what it waits
         // for. Null means that it is to run on a stack.
         virtual const Condition* begin() = 0;

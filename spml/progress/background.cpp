@@ -18,6 +18,11 @@ constexpr size_t background_stack_size = 512 * kibibyte;
 
 }  // namespace
 
+// A handler that calls exit leaves its drain in the middle of an operation.
+Background::Operation::~Operation() {
+    if (task_ != nullptr) task_pool::discard(*task_);
+}
+
 Task& Background::Operation::run(Task& /*task*/) {
     this_thread.call = site_;
     run();

@@ -57,6 +57,12 @@ void give_back(Task& task) {
     task.follower = std::exchange(spares_with(task.stack().guard()), &task);
 }
 
+void discard(Task& task) {
+    const std::lock_guard held(pool_lock);
+    in_use.store(in_use - 1, std::memory_order_relaxed);
+    destroy(&task);
+}
+
 bool has_room() { return in_use.load(std::memory_order_relaxed) < budget.load(std::memory_order_relaxed); }
 
 void release() {

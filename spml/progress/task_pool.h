@@ -12,6 +12,8 @@ enum class Need { optional, essential };
 // Null if the budget is spent, or with errno set if there is no room.
 Task* take(size_t stack_size, Stack::Guard guard, Need need);
 void give_back(Task& task);
+// For a task that is suspended, and will never go on.
+void discard(Task& task);
 // Whether an optional stack might be had now.
 bool has_room();
 // Frees the stacks that are not in use.
