@@ -1,7 +1,7 @@
 shmempartsdir = $(shmemincludedir)/quietus
 shmemmppdir = $(shmemincludedir)/mpp
 
-shmeminclude_HEADERS = shmem/include/pshmem.h shmem/include/shmem.h shmem/include/shmemx.h
+shmeminclude_HEADERS = shmem/include/pshmem.h shmem/include/shmem.h shmem/include/shmemx.h shmem/include/shmemx_mpi.h
 shmemmpp_HEADERS = shmem/include/mpp/pshmem.h shmem/include/mpp/shmem.h shmem/include/mpp/shmemx.h
 shmemparts_HEADERS = \
 	shmem/include/quietus/compiler.h \

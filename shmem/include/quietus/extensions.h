@@ -1,6 +1,6 @@
 /*
- * Non-blocking collectives, the exchange of uneven parts, further atomics and local completion. Like routines.h, this
- * file has no guard: shmemx.h includes it for the names themselves, and pshmem.h for their profiling twins.
+ * Starting a group, further collectives and atomics, and local completion. Like routines.h, this file has no guard:
+ * shmemx.h includes it for the names themselves, and pshmem.h for their profiling twins.
  */
 #include "compiler.h"
 #include "constants.h"
@@ -11,6 +11,14 @@ extern "C" {
 #endif
 
 /* clang-format off */
+
+/*
+ * Like shmem_init_thread, for any set of processes. `allgather` gives every member the `bytes` of all members, in their
+ * order, and returns 0. It is used only during this call.
+ */
+QUIETUS_API int QUIETUS_NAME(shmemx_init_group)(int pe, int npes,
+                                                int (*allgather)(const void* own, void* all, size_t bytes, void* arg),
+                                                void* arg, int requested, int* provided);
 
 QUIETUS_API int QUIETUS_NAME(shmemx_sync_nb)(shmem_team_t team, shmemx_req_h* request);
 /* Both give 0 for a collective that is complete, and make the handle SHMEMX_REQ_INVALID. The test is positive before. */
