@@ -46,5 +46,5 @@ clean-local:
 	rm -rf stage stage-root stage-atexit atexit test-programs pytest-cache mypy
 
 CLEANFILES += unit_tests
-EXTRA_DIST += pytest.ini tests/conftest.py tests/harness.py tests/programs tests/unit/test_gtest.py
+EXTRA_DIST += pytest.ini tests/conftest.py tests/harness.py tests/groups tests/programs tests/unit/test_gtest.py
 PHONY += stage stage-atexit check-slow

@@ -37,6 +37,8 @@ public:
     // Asks the launcher to end the job with `status`. May return. Any thread may call it, whatever else is under way.
     virtual void abort(int status) = 0;
     virtual bool abort_keeps_status() const { return true; }
+    // Finalize has passed its last fence. Init may follow again.
+    virtual void leave() {}
     // The last call, at process exit. Bounded in time, and harmless when repeated or when the launcher is gone.
     virtual void finalize() = 0;
 };

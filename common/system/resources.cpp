@@ -104,6 +104,12 @@ std::string machine_identity() {
     return formatted("%s %u %lu", host_name().c_str(), geteuid(), namespace_id("/proc/thread-self/ns/pid"));
 }
 
+uint64_t network_identity() {
+    const std::string kernel = small_file("/proc/sys/kernel/random/boot_id");
+    return mix(std::hash<std::string>()(kernel.empty() ? host_name() : kernel),
+               namespace_id("/proc/thread-self/ns/net"));
+}
+
 std::string host_name() {
     std::array<char, HOST_NAME_MAX + 1> name{};
     gethostname(name.data(), name.size() - 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 namespace quietus {
@@ -25,6 +26,8 @@ bool only_ancestors_may_trace();
 
 // Equal for processes that can open each other's descriptors and sockets.
 std::string machine_identity();
+// Equal for processes that have the same network interfaces and abstract sockets.
+uint64_t network_identity();
 std::string host_name();
 
 // What devices have pinned of this process's memory.

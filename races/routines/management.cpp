@@ -117,6 +117,9 @@ void destroy_context(const Routine& routine, shmem_ctx_t ctx, void (*library)(sh
 
 ROUTINE(void, shmem_init, (), library(); after_init(routine))
 ROUTINE(int, shmem_init_thread, (int level, int* provided), return after_init(routine, library(level, provided)))
+ROUTINE(int, shmemx_init_group,
+        (int pe, int npes, int (*allgather)(const void*, void*, size_t, void*), void* arg, int level, int* provided),
+        return after_init(routine, library(pe, npes, allgather, arg, level, provided)))
 ROUTINE(void, start_pes, (int npes), library(npes); after_start_pes(routine))
 ROUTINE(void, shmem_finalize, (), finalize(routine, library))
 

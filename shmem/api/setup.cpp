@@ -1,5 +1,6 @@
 // Library setup, exit and query routines, and thread support.
 #include "common/ending/failure.h"
+#include "common/launch/member_tree.h"
 #include "common/system/clock.h"
 #include "shmem/api/routine.h"
 #include "shmem/call/postponed.h"
@@ -38,6 +39,11 @@ void set_result(int* result, int value) {
     *result = value;
 }
 
+void require_thread_level(int requested) {
+    if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE)
+        fail("%d is not a thread level; pass one of the SHMEM_THREAD_ constants", requested);
+}
+
 void finalize(Site site) {
     Call call(site, Call::releases);
     if (!call) return;
@@ -59,10 +65,18 @@ ROUTINE(void, shmem_init, void) {
 
 ROUTINE(int, shmem_init_thread, int requested, int* provided) {
     const Call call(HERE, Call::any_time);
-    if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
-        fail("%d is not a thread level; pass one of the SHMEM_THREAD_ constants", requested);
-    }
+    require_thread_level(requested);
     const int level = initialize(requested);
+    if (provided != nullptr) *provided = level;
+    return 0;
+}
+
+ROUTINE(int, shmemx_init_group, int pe, int npes, int (*allgather)(const void*, void*, size_t, void*), void* arg,
+        int requested, int* provided) {
+    const Call call(HERE, Call::any_time);
+    const Membership group{pe, npes, allgather, arg};
+    const int level = initialize(requested, &group);
+    require_thread_level(requested);  // only now can a mistake end the other members too
     if (provided != nullptr) *provided = level;
     return 0;
 }

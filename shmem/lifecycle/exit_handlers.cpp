@@ -95,7 +95,7 @@ void last_handler(ExitStatus status) {
         bound_waits_if_unknown(status);
         tear_down(Teardown::at_exit, call);
     }
-    failure_context().manager.load()->finalize();
+    if (ProcessManager* launcher = failure_context().manager) launcher->finalize();
     exit_is_handled = true;
 }
 

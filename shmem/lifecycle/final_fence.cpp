@@ -17,6 +17,11 @@ FinalFence::FinalFence(spml::Fabric& fabric, ProcessManager& manager, uint64_t l
       progress_(fabric.machine().attach<Progress>(spml::fence_key, fabric.machine().size())),
       own_(progress_[fabric.machine().own_index()]) {}
 
+FinalFence::~FinalFence() {
+    own_.is_done = true;
+    manager_.leave();
+}
+
 bool FinalFence::pass() {
     if (manager_.size() == 1) return true;
     manager_.start_fence(Collect::no);

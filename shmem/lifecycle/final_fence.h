@@ -15,7 +15,7 @@ class FinalFence {
 public:
     FinalFence(spml::Fabric& fabric, ProcessManager& manager, uint64_t limit);
     // Nobody waits for this PE from then on.
-    ~FinalFence() { own_.is_done = true; }
+    ~FinalFence();
     FinalFence(const FinalFence&) = delete;
     FinalFence& operator=(const FinalFence&) = delete;
 

@@ -5,8 +5,10 @@
 #include "common/ending/failure.h"
 #include "common/launch/control_channel.h"
 #include "common/launch/foreign_mpi.h"
+#include "common/launch/process_group.h"
 #include "common/output/message.h"
 #include "common/output/output.h"
+#include "common/settings/settings_values.h"
 #include "common/system/clock.h"
 #include "common/system/process_limits.h"
 #include "common/system/resources.h"
@@ -35,6 +37,7 @@ constexpr size_t descriptors_for_init = 64;
 constexpr size_t descriptors_per_worker = 32;
 
 unsigned inits_so_far = 0;
+unsigned inits_under_launcher = 0;  // the same on all its processes, whatever groups some of them have been in
 
 // Over TCP, two workers that connect to each other at the same moment have two connections. The control messages have
 // a worker of their own, and init holds a socket and a few files for each neighbour.
@@ -47,14 +50,31 @@ ProcessManager& connect() {
     ProcessManager* manager = connect_process_manager(error);
     if (manager == nullptr) fail("%s", error.c_str());
     set_message_pe(manager->rank());
-    failure_context().manager = manager;
     return *manager;
 }
 
-void report_settings(const SettingsResult& read, bool speaks) {
+// Groups that run side by side have the same settings, and must not overwrite each other's files.
+void tag_files(Settings& settings, uint32_t group) {
+    const auto insert_tag = [&](std::string& path, size_t place) {
+        if (!path.empty() && !path.starts_with("/dev/")) path.insert(place, formatted("-%08x", group));
+    };
+    if (!parse_switch(settings.trace)) insert_tag(settings.trace, settings.trace.size());
+    for (std::string* path : {&settings.profile, &settings.timeline})
+        insert_tag(*path, path->ends_with(".html") || path->ends_with(".json") ? path->rfind('.') : path->size());
+}
+
+ProcessManager& join(const Membership& membership, Settings& settings) {
+    set_message_pe(std::max(membership.pe, 0));
+    spml::InitWatch watch(settings, membership.pe, membership.size);
+    ProcessGroup& group = join_group(membership, settings.peer_timeout, [watch]() mutable { watch.check(); });
+    tag_files(settings, group.tag());
+    return group;
+}
+
+void report_settings(const SettingsResult& read, bool speaks, bool is_group) {
     if (speaks) {
         for (const std::string& warning : read.warnings) warn("%s", warning.c_str());
-        const std::string foreign_mpi = warning_of_foreign_mpi(*failure_context().manager.load());
+        const std::string foreign_mpi = is_group ? "" : warning_of_foreign_mpi(*failure_context().manager.load());
         if (!foreign_mpi.empty()) warn("%s", foreign_mpi.c_str());
     }
     if (!read.error.empty()) fail("%s", read.error.c_str());
@@ -81,7 +101,7 @@ void complete_failure_context(Runtime& job) {
     context.locate_caller = job.settings.check ? source_line : nullptr;
 }
 
-void start_observing(Runtime& job) {
+void start_observing(Runtime& job, bool has_new_files) {
     const auto require = [](const std::string& error) {
         if (!error.empty()) fail("%s", error.c_str());
     };
@@ -92,7 +112,7 @@ void start_observing(Runtime& job) {
     if (pe == 0 && profiled) tell_oshrun("profiled");
     if (!job.settings.trace.empty()) {
         require(trace::open(job.settings.trace, pe));
-        if (inits_so_far == 1) trace::write({this_thread.call.name});  // later ones find the trace open
+        if (has_new_files) trace::write({this_thread.call.name});  // otherwise the call found the trace open
     }
     observe_calls(!job.settings.trace.empty(), profiled);
 }
@@ -110,25 +130,27 @@ void describe_choices(Runtime& job) {
         fabric.machine().board().oversubscribed ? "; more PEs than cores" : "");
 }
 
-void start(int thread_level) {
+void start(int thread_level, const Membership* group) {
     reserve_standard_descriptors();
     make_room_for_descriptors(descriptors_for_init);
     make_room_for_threads();
-    if (inits_so_far == 0) recover_launcher_sockets();
+    if (group == nullptr && inits_under_launcher == 0) recover_launcher_sockets();
     register_process_handlers();
     exit_after_last_thread();
-    tell_oshrun("started");
+    if (group == nullptr) tell_oshrun("started");  // it knows only of the job that it has started
     spml::take_signals_back_from_ucx();
     handle_fatal_signals();
-    const SettingsResult read = read_settings(environ);
+    SettingsResult read = read_settings(environ);
     // Before anything starts a thread.
     BiasedLock::prepare_process();
     const spml::Globals& globals = spml::prepare_globals(read.settings.direct == DirectMode::on);
     {
         const LibraryThreadsStart census;
         const StackRoom room;
-        spml::Launcher launcher(connect(), inits_so_far++, read.settings);
-        report_settings(read, launcher.rank() == 0 && inits_so_far == 1);
+        ProcessManager& manager = group != nullptr ? join(*group, read.settings) : connect();
+        failure_context().manager = &manager;
+        spml::Launcher launcher(manager, group != nullptr ? 0 : inits_under_launcher++, read.settings);
+        report_settings(read, ++inits_so_far == 1 && launcher.rank() == 0, group != nullptr);
         make_room_for_descriptors(descriptors_needed(read.settings, launcher.size()));
         if (launcher.size() > 1 && control_channel() < 0) buffer_standard_output_by_line();
         current_runtime = new Runtime(launcher, read.settings, globals, thread_level);
@@ -137,24 +159,25 @@ void start(int thread_level) {
         spml::wait_policy.observer = &runtime().watchdog;
         runtime().fabric.start();
     }
-    start_observing(runtime());
+    start_observing(runtime(), group != nullptr || inits_under_launcher == 1);
     if (read.settings.debug) describe_choices(runtime());
 }
 
 }  // namespace
 
-int initialize(int thread_level) {
+int initialize(int thread_level, const Membership* group) {
     for (; !advance(PhaseEvent::init); sleep_for(millisecond)) {
         if (is_forked_child()) fail("called in a forked child of a PE; start a program of its own with exec");
         if (phase() == Phase::ended_at_exit || phase() == Phase::exiting_job)
             fail("called after the PE was finalized at exit");
         if (phase() != Phase::running) continue;  // another thread is starting or ending the library
+        if (group != nullptr) fail("this process is a PE of a running job; call shmem_finalize first");
         Runtime& job = runtime();
         job.nesting++;
         if (thread_level == SHMEM_THREAD_MULTIPLE) job.active_sets.tell_apart_by_sync();
         return job.thread_level = std::max(job.thread_level, thread_level);
     }
-    start(thread_level);
+    start(thread_level, group);
     advance(PhaseEvent::init_done);
     return thread_level;
 }

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <utility>
 
 #include "common/system/host_filter.h"
 
@@ -17,7 +16,6 @@ struct Admission {
     std::mutex mutex;
     std::vector<IpAddress> hosts = own_addresses();
     HostFilter filter{hosts};
-    bool knows_job = false;
     std::map<int, ino_t> listeners;  // a descriptor's number may since have gone to another socket
 };
 
@@ -55,7 +53,6 @@ bool guard_listener(int listener) {
 void admit_hosts(std::span<const IpAddress> addresses) {
     Admission& state = made_admission();
     const std::lock_guard guard(state.mutex);
-    if (std::exchange(state.knows_job, true)) return;
     state.hosts.assign(addresses.begin(), addresses.end());
     state.filter = HostFilter(addresses);
     for (const auto& [listener, inode] : state.listeners) attach_filter(state.filter, listener);

@@ -13,7 +13,7 @@ namespace quietus::spml {
 // From now on, the socket is only for this host, and for the job's other hosts once they are known. Returns whether the
 // kernel sees to that alone.
 bool guard_listener(int listener);
-// Opens the sockets that are guarded, and those to come, to these addresses. A later init has the same hosts.
+// Opens the sockets that are guarded, and those to come, to these addresses. They replace an earlier init's.
 void admit_hosts(std::span<const IpAddress> addresses);
 // For whoever accepts a connection, before anything is read from it. True if the listener is not guarded.
 bool is_admitted(int listener, int connection);

@@ -1,7 +1,5 @@
 #include "spml/progress/lifelines.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -14,6 +12,7 @@
 #include "common/ending/failure.h"
 #include "common/output/message.h"
 #include "common/system/clock.h"
+#include "common/system/tcp.h"
 #include "spml/bootstrap/admission.h"
 
 namespace quietus::spml {
@@ -22,21 +21,9 @@ namespace {
 constexpr char news_of_ending = 'e';
 constexpr char news_of_failure = 'x';
 constexpr char news_of_finalize = 'f';
-constexpr int keep_alive_probes = 3;
-constexpr int first_connection_ms = 3000;
 constexpr long pidfd_open_call = 434;  // on every processor; headers before Linux 5.3 lack it
 
 constinit thread_local Lifelines* lifelines_of_this_loop = nullptr;
-
-void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
-
-Descriptor tcp_socket(int family) { return Descriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
-
-bool has_connected(int socket) {
-    pollfd ready{socket, POLLOUT, 0};
-    while (poll(&ready, 1, first_connection_ms) < 0 && errno == EINTR) continue;
-    return ready.revents == POLLOUT;
-}
 
 // What a PE tells the others through the directory.
 struct LifelineContact {
@@ -60,16 +47,11 @@ Lifelines::Lifelines(EventLoop& loop, const Machine& machine, bool several_machi
     : loop_(loop), machine_(machine), timeout_(timeout) {
     if (!several_machines) return;
     interfaces_ = usable_interfaces();
-    if (interfaces_.empty()) return;
-    const IpAddress& last = interfaces_.back().address;  // IPv6 if any is, and such a socket takes IPv4 too
-    SocketAddress address(interfaces_.size() == 1 ? last : IpAddress{last.family}, 0);
-    listener_ = tcp_socket(last.family);
-    if (last.family == AF_INET6) set_option(listener_.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (bind(listener_.get(), address.get(), address.length) != 0) return;
+    listener_ = bind_to_free_port(interfaces_);
+    if (!listener_) return;
     guard_listener(listener_.get());
-    if (listen(listener_.get(), SOMAXCONN) != 0 || getsockname(listener_.get(), address.get(), &address.length) != 0)
-        return;
-    contact_ = bytes_of(address.port());
+    if (listen(listener_.get(), SOMAXCONN) != 0) return;
+    contact_ = bytes_of(port_of(listener_.get()));
     for (const Interface& interface : interfaces_) contact_ += bytes_of(interface.address);
     accepter_ = std::make_unique<Event>(loop, listener_.get(), Event::When::readable, [this] { accept_waiting(); });
     accepter_->enable();
@@ -140,19 +122,7 @@ IpAddress Lifelines::nearest_address_of(int pe) const {
 }
 
 Descriptor Lifelines::start_connecting(int pe, const IpAddress& host) const {
-    if (host.family == AF_UNSPEC) return {};
-    SocketAddress address(host, LifelineContact(directory_->contact(pe).lifeline).port);
-
-    // An idle period and three unanswered probes take two thirds of the time-out.
-    const int period = static_cast<int>(std::clamp(timeout_ / 6, 1.0, 32767.0));
-    Descriptor socket = tcp_socket(host.family);
-    set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, period);
-    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, period);
-    set_option(socket.get(), IPPROTO_TCP, TCP_KEEPCNT, keep_alive_probes);
-    set_option(socket.get(), IPPROTO_TCP, TCP_USER_TIMEOUT, (keep_alive_probes + 1) * period * 1000);  // for connecting
-    const bool started = ::connect(socket.get(), address.get(), address.length) == 0 || errno == EINPROGRESS;
-    return started ? std::move(socket) : Descriptor();
+    return start_connection(host, LifelineContact(directory_->contact(pe).lifeline).port, timeout_);
 }
 
 Lifelines::Line& Lifelines::watch(int pe, Descriptor socket) {
@@ -198,7 +168,7 @@ void Lifelines::watch_process(const Member& neighbour) {
 void Lifelines::judge_process() {
     if (!process_ || peers_may_leave()) return;
     pollfd ended{process_->socket.get(), POLLIN, 0};
-    if (poll(&ended, 1, 0) > 0) lost(process_->pe, "its process has ended without finalizing");
+    if (poll(&ended, 1, 0) > 0) lost(process_->pe, cause_of_loss(ECONNRESET));
 }
 
 void Lifelines::check_from_handler() {
@@ -228,10 +198,7 @@ void Lifelines::read_from(Line& line) {
     }
     if (length > 0) return;
     if (line.pe < 0) return;  // the end that connected is the one that watches
-    const bool closed = error == ECONNRESET || error == ECONNREFUSED;
-    lost(line.pe, closed
-                      ? "its process has ended without finalizing"
-                      : "the link to its host is cut, or that host is down (SHMEM_PEER_TIMEOUT sets how long to wait)");
+    lost(line.pe, cause_of_loss(error));
 }
 
 void Lifelines::lost(int pe, const char* cause) {
