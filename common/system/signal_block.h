@@ -23,6 +23,8 @@ public:
     SignalBlock() {
         sigset_t all;
         sigfillset(&all);
+        // Blocking these does not prevent a crash. It only keeps the crash from being explained.
+        for (const int fault : {SIGSEGV, SIGBUS, SIGILL}) sigdelset(&all, fault);
         pthread_sigmask(SIG_SETMASK, &all, &previous_mask_);
         pthread_getname_np(pthread_self(), previous_name_.data(), previous_name_.size());
         pthread_setname_np(pthread_self(), "shmem-library");

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from ending_cases import ALL_CASES, HERE as ENDINGS, check_endings, check_together, is_failure, named, run_apart
-from harness import PREFIX, Job, build, environment, run
+from harness import PREFIX, ROOT, Job, build, environment, run
 from test_hosts import make_cluster, start_on_front_end
 
 HERE = Path(__file__).resolve().parent
@@ -252,3 +252,20 @@ def test_some_ranks_of_an_mpi_job_on_several_hosts(cluster):
     with start_on_front_end(cluster, [*command, build_with_mpi("ompi-c"), "right"], 4, networks) as job:
         result = job.wait()
     assert (result.status, result.out, result.err) == (0, "done\n" * 4, ""), result
+
+
+def example(language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/groups.md").read_text(), re.S)[1]
+
+
+@pytest.mark.no_sanitizer
+@BOTH_PATHS
+def test_the_manuals_examples(path, tmp_path):
+    (tmp_path / "halves.c").write_text(example("c"))
+    program = build(tmp_path / "halves.c", env={"OSHMEM_CC": "mpicc.openmpi"})
+    result = run_apart(program, pes=3, launcher="mpirun", path=path)
+    assert (result.status, sorted(result.out.splitlines())) == (0, [
+        "rank 0 is PE 0 of 2", "rank 1 is PE 0 of 1", "rank 2 is PE 1 of 2"]), result
+    (tmp_path / "pool.py").write_text(example("python"))
+    result = run(sys.executable, tmp_path / "pool.py", PREFIX / "lib/libquietus.so", launcher="none", path=path)
+    assert (sorted(result.out.splitlines()), result.err) == ([f"PE {pe} of 4" for pe in range(4)], ""), result

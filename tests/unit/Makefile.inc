@@ -3,6 +3,7 @@ unit_tests_SOURCES += \
 	tests/unit/arithmetic_test.cpp \
 	tests/unit/biased_lock_test.cpp \
 	tests/unit/ending_test.cpp \
+	tests/unit/member_tree_test.cpp \
 	tests/unit/object_clocks_test.cpp \
 	tests/unit/deadline_test.cpp \
 	tests/unit/task_test.cpp \
