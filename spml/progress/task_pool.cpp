@@ -39,6 +39,13 @@ Task* create(size_t stack_size, Stack::Guard guard) {
     return new Task(std::move(stack));
 }
 
+void end_use(Task& task, bool is_reusable) {
+    const std::lock_guard held(pool_lock);
+    in_use.store(in_use - 1, std::memory_order_relaxed);
+    if (!is_reusable || existing > budget) return destroy(&task);
+    task.follower = std::exchange(spares_with(task.stack().guard()), &task);
+}
+
 }  // namespace
 
 Task* take(size_t stack_size, Stack::Guard guard, Need need) {
@@ -50,18 +57,9 @@ Task* take(size_t stack_size, Stack::Guard guard, Need need) {
     return task;
 }
 
-void give_back(Task& task) {
-    const std::lock_guard held(pool_lock);
-    in_use.store(in_use - 1, std::memory_order_relaxed);
-    if (existing > budget) return destroy(&task);
-    task.follower = std::exchange(spares_with(task.stack().guard()), &task);
-}
+void give_back(Task& task) { end_use(task, true); }
 
-void discard(Task& task) {
-    const std::lock_guard held(pool_lock);
-    in_use.store(in_use - 1, std::memory_order_relaxed);
-    destroy(&task);
-}
+void discard(Task& task) { end_use(task, false); }
 
 bool has_room() { return in_use.load(std::memory_order_relaxed) < budget.load(std::memory_order_relaxed); }
 
