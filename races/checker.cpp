@@ -17,7 +17,7 @@
 namespace quietus::races {
 namespace {
 
-constinit Checker* only_checker = nullptr;
+constinit Checker* latest_checker = nullptr;
 constinit std::atomic<const char*> early_cause{nullptr};
 
 // Libraries that order the program's threads or processes with instructions of their own.
@@ -30,7 +30,7 @@ constexpr std::array foreign_libraries{ForeignLibrary{"PMPI_Init", "MPI"},
 
 void set_exit_status(void* /*unused*/) {
     report_last_races();
-    if (only_checker == nullptr || !only_checker->has_reported) return;
+    if (latest_checker == nullptr || !latest_checker->has_reported) return;
     fflush(nullptr);
     _exit(race_status);
 }
@@ -56,8 +56,9 @@ void set_exit_status(void* /*unused*/) {
 
 }  // namespace
 
-Checker::Checker()
-    : pe(pshmem_my_pe()),
+Checker::Checker(Job kind)
+    : job(kind),
+      pe(pshmem_my_pe()),
       pes(pshmem_n_pes()),
       layout(std::make_unique<Layout>(pe, pes)),
       file(layout->symmetric_bytes()) {
@@ -67,23 +68,28 @@ Checker::Checker()
     atexit(report_last_races);
     quietus_checker_services.call_at_crash(report_last_races);
     pthread_atfork(nullptr, nullptr, [] {
-        running_ = only_checker = nullptr;
+        running_ = latest_checker = nullptr;
         Layout::stop_watching();
     });
 }
 
-void Checker::start() {
+void Checker::start(Job job) {
     if (pshmem_n_pes() >= static_cast<int>(max_pes)) {
         quietus_checker_services.fail(formatted("-fsanitize=shmem checks up to %u PEs", max_pes - 1).c_str());
     }
     const Settings& settings = quietus_checker_services.settings();
     Suppressions suppressions(settings.race_suppressions);
-    if (only_checker == nullptr) {
-        only_checker = new Checker;
+    if (latest_checker == nullptr) {
+        latest_checker = new Checker(job);
+    } else if (job == Job::group || latest_checker->job == Job::group) {
+        const Checker* earlier = std::exchange(latest_checker, new Checker(job));
+        latest_checker->has_reported = earlier->has_reported.load();
+        earlier->file.discard();
+        Thread::forget_job();
     } else {
-        only_checker->layout = std::make_unique<Layout>(only_checker->pe, only_checker->pes);
+        latest_checker->layout = std::make_unique<Layout>(latest_checker->pe, latest_checker->pes);
     }
-    Checker& checker = *only_checker;
+    Checker& checker = *latest_checker;
     checker.suppressions = std::move(suppressions);
     checker.stops_at_first = settings.race_stop;
     checker.handles.reset();

@@ -21,11 +21,14 @@ struct NotedRace {
     unsigned fenced_context;
 };
 
-// It is made at the first init and never destroyed, for a thread may be in a hook at any time.
+// It is made when the process joins a job, and never destroyed, for a thread may be in a hook at any time.
 class Checker {
 public:
+    // The launcher's job is the same at each init, and a group is new each time.
+    enum class Job { of_launcher, group };
+
     // Both are collective, and follow the library's outermost init or finalize.
-    static void start();
+    static void start(Job job);
     static void stop();
     // Null unless the library is running, in a process that is a PE.
     static Checker* running() { return running_.load(std::memory_order_acquire); }
@@ -37,6 +40,7 @@ public:
     // The same, from a hook that may run before init.
     static void note_unseen_order(const char* cause);
 
+    const Job job;
     const int pe;
     const int pes;
     std::unique_ptr<Layout> layout;
@@ -53,7 +57,7 @@ public:
     std::atomic<bool> is_silent{false};
 
 private:
-    Checker();
+    explicit Checker(Job kind);
     static inline constinit std::atomic<Checker*> running_{nullptr};
 };
 

@@ -56,6 +56,17 @@ ObjectClocks& object_clocks() {
     return *clocks;
 }
 
+// What the fast path has learnt, of every thread that is alive.
+struct FastThreads : InOwnMemory {
+    SpinLock lock;
+    Vector<FastThread*> all;
+};
+
+FastThreads& fast_threads() {
+    static auto* threads = new FastThreads;
+    return *threads;
+}
+
 }  // namespace
 
 Thread::Thread(Checker& checker, unsigned number, Epoch first_epoch)
@@ -66,11 +77,23 @@ Thread::Thread(Checker& checker, unsigned number, Epoch first_epoch)
 // The C library allocates to hold the values of all but its first keys.
 void Thread::prepare_process() { pthread_key_create(&end_key, end); }
 
+void Thread::forget_job() {
+    object_clocks().clear();
+    const std::lock_guard guard(fast_threads().lock);
+    for (FastThread* thread : fast_threads().all) thread->shortcuts = {};
+}
+
 Thread& Thread::current(Checker& checker) {
+    if (own_thread != nullptr && &own_thread->checker_ != &checker) {
+        const Key key = own_thread->sections_ ? own_thread->sections_->own_key : own_thread->key_;
+        delete std::exchange(own_thread, new Thread(checker, key.thread_number(), 1));
+    }
     if (own_thread != nullptr) return *own_thread;
     const auto [number, epoch] = thread_numbers().take();
     own_thread = new Thread(checker, number, epoch);
     end(nullptr);
+    const std::lock_guard guard(fast_threads().lock);
+    fast_threads().all.push_back(&quietus_races_thread);
     return *own_thread;
 }
 
@@ -86,6 +109,8 @@ void Thread::end(void* round) {
     quietus_races_thread.credits = {};
     thread_numbers().give_back(own_thread->key_.thread_number(), own_thread->epoch_ + 1);
     delete std::exchange(own_thread, nullptr);
+    const std::lock_guard guard(fast_threads().lock);
+    std::erase(fast_threads().all, &quietus_races_thread);
 }
 
 SiteId Thread::site(const char* what, uintptr_t caller) {

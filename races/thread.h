@@ -38,6 +38,8 @@ public:
     static Thread& current(Checker& checker);
     // Before any hook can run.
     static void prepare_process();
+    // Before another Checker runs: clocks and shortcuts refer to the tables of the last one.
+    static void forget_job();
     Thread(const Thread&) = delete;
     Thread& operator=(const Thread&) = delete;
 

@@ -104,4 +104,9 @@ SharedFile::SharedFile(size_t symmetric_bytes) {
     pshmem_free(scratch);
 }
 
+void SharedFile::discard() const {
+    constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    if (mmap(base_, size_, PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED) madvise(base_, size_, MADV_DONTDUMP);
+}
+
 }  // namespace quietus::races

@@ -60,6 +60,9 @@ public:
     SharedFile(const SharedFile&) = delete;
     SharedFile& operator=(const SharedFile&) = delete;
 
+    // Gives the memory back, but keeps its addresses valid.
+    void discard() const;
+
     Board& board() const { return *reinterpret_cast<Board*>(base_); }
     Zone& zone(int pe) const { return *reinterpret_cast<Zone*>(base_ + board_bytes + pe * stride_); }
     Cell* cells(int pe) const { return reinterpret_cast<Cell*>(base_ + board_bytes + pe * stride_ + zone_bytes); }

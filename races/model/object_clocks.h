@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 
 #include "common/base/bits.h"
 #include "common/threads/spin_lock.h"
@@ -39,6 +40,13 @@ public:
             if (owner == object) return &slot;
         }
         return &candidate(object, 0);
+    }
+
+    void clear() {
+        for (Slot& slot : slots_) {
+            const std::lock_guard guard(slot.lock);
+            slot.clock = {};
+        }
     }
 
 private:

@@ -8,9 +8,9 @@
 namespace quietus::races {
 namespace {
 
-int after_init(const Routine& routine, int result = 0) {
+int after_init(const Routine& routine, int result = 0, Checker::Job job = Checker::Job::of_launcher) {
     if (!routine.is_outermost()) return result;
-    if (Checker::running() == nullptr) Checker::start();
+    if (Checker::running() == nullptr) Checker::start(job);
     pshmem_query_thread(&Checker::running()->thread_level);
     return result;
 }
@@ -119,7 +119,7 @@ ROUTINE(void, shmem_init, (), library(); after_init(routine))
 ROUTINE(int, shmem_init_thread, (int level, int* provided), return after_init(routine, library(level, provided)))
 ROUTINE(int, shmemx_init_group,
         (int pe, int npes, int (*allgather)(const void*, void*, size_t, void*), void* arg, int level, int* provided),
-        return after_init(routine, library(pe, npes, allgather, arg, level, provided)))
+        return after_init(routine, library(pe, npes, allgather, arg, level, provided), Checker::Job::group))
 ROUTINE(void, start_pes, (int npes), library(npes); after_start_pes(routine))
 ROUTINE(void, shmem_finalize, (), finalize(routine, library))
 

@@ -78,6 +78,18 @@ static void one_group_dies(void) {
     for (;;) pause();
 }
 
+/* Nothing orders the put before the load. */
+static void race_in_second_group(void) {
+    static long contested;
+    work_in_column("first", 1);
+    shmem_finalize();
+    work_in_column("second", 2);
+    if (process == 0) shmem_long_p(&contested, 1, 0);
+    if (process == 2) CHECK(contested <= 1);
+    shmem_finalize();
+    work_in_column("third", 1);
+}
+
 static void linger(void) {
     work_in_column("linger", 1);
     printf("ready %d %d\n", process, (int)getpid());
@@ -132,8 +144,8 @@ int main(int argc, char** argv) {
     CHECK(processes == number_in("EXPECTED_PES"));
     if (strcmp(argv[1], "regroup") == 0) {
         regroup();
-    } else if (strcmp(argv[1], "two_groups") == 0) {
-        work_in_column("two", 2);
+    } else if (strcmp(argv[1], "race") == 0) {
+        race_in_second_group();
     } else if (strcmp(argv[1], "one_group_dies") == 0) {
         one_group_dies();
     } else if (strcmp(argv[1], "linger") == 0) {

@@ -61,6 +61,15 @@ def test_groups_run_side_by_side_and_in_turn_and_leave_nothing(path):
     assert_all_done(run_group(4, build(HERE / "groups.c"), "regroup", path=path), 4)
 
 
+@pytest.mark.no_sanitizer
+@BOTH_PATHS
+def test_the_race_checker_follows_a_process_from_group_to_group(path):
+    program = build(HERE / "groups.c", "-fsanitize=shmem")
+    assert_all_done(run_group(4, program, "regroup", path=path), 4)
+    result = run_group(4, program, "race", path=path)
+    assert result.status == 66 and statuses(result)[1::2] == [0, 0] and result.err.count("contested") == 1, result
+
+
 def test_a_static_program_forms_groups():
     assert_all_done(run_group(4, build(HERE / "groups.c", "-static"), "regroup"), 4)
 
