@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <climits>
+#include <functional>
 
 #include "common/output/message.h"
 #include "common/system/clock.h"
@@ -59,7 +60,7 @@ ObjectClocks& object_clocks() {
 // What the fast path has learnt, of every thread that is alive.
 struct FastThreads : InOwnMemory {
     SpinLock lock;
-    Vector<FastThread*> all;
+    Vector<std::reference_wrapper<FastThread>> all;
 };
 
 FastThreads& fast_threads() {
@@ -80,7 +81,7 @@ void Thread::prepare_process() { pthread_key_create(&end_key, end); }
 void Thread::forget_job() {
     object_clocks().clear();
     const std::lock_guard guard(fast_threads().lock);
-    for (FastThread* thread : fast_threads().all) thread->shortcuts = {};
+    for (FastThread& thread : fast_threads().all) thread.shortcuts = {};
 }
 
 Thread& Thread::current(Checker& checker) {
@@ -93,7 +94,7 @@ Thread& Thread::current(Checker& checker) {
     own_thread = new Thread(checker, number, epoch);
     end(nullptr);
     const std::lock_guard guard(fast_threads().lock);
-    fast_threads().all.push_back(&quietus_races_thread);
+    fast_threads().all.emplace_back(quietus_races_thread);
     return *own_thread;
 }
 
@@ -110,7 +111,7 @@ void Thread::end(void* round) {
     thread_numbers().give_back(own_thread->key_.thread_number(), own_thread->epoch_ + 1);
     delete std::exchange(own_thread, nullptr);
     const std::lock_guard guard(fast_threads().lock);
-    std::erase(fast_threads().all, &quietus_races_thread);
+    std::erase_if(fast_threads().all, [](const FastThread& thread) { return &thread == &quietus_races_thread; });
 }
 
 SiteId Thread::site(const char* what, uintptr_t caller) {
