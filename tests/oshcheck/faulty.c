@@ -1,5 +1,6 @@
 /* Preloaded in front of the library, this is a network that delivers a non-blocking put as late as it may. FAULT names
- * what it gets wrong besides: fence, quiet, atomics, or slow for a slow PE 2. */
+ * what it gets wrong besides: fence, quiet, atomics, slow for a slow PE 2, or hang for one whose quiet never returns.
+ */
 #include <pshmem.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -33,6 +34,7 @@ void shmem_fence(void) {
 void shmem_quiet(void) {
     if (!has_fault("quiet")) deliver();
     if (has_fault("slow") && pshmem_my_pe() == 2) usleep(20000);
+    while (has_fault("hang") && pshmem_my_pe() == 2) pause();
     pshmem_quiet();
 }
 

@@ -37,6 +37,13 @@ def test_a_fault_is_found(fault, check, path):
     assert (result.status, failing(result)) == (1, [check]) and "FAULT" in result.out, result
 
 
+@pytest.mark.slow
+@pytest.mark.no_sanitizer
+def test_a_hang_is_ended_within_a_minute():
+    result = run(*faulty("hang"), pes=3, limit=60)
+    assert result.status == 124 and "PE 2: after SHMEM_TIMEOUT" in result.err, result
+
+
 @pytest.mark.no_sanitizer
 def test_the_page_names_devices_limits_and_a_slow_host(cluster):  # noqa: F811
     """PE 2 is alone on host3, and its quiets are slow."""

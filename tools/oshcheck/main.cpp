@@ -24,8 +24,8 @@ constexpr int status_usage = 2;
 constexpr double share_of_speed = 0.25;
 // Enough for every size, however slow the machine is.
 constexpr uint64_t fewest_rounds = 22;
-// A check that hangs is a fault too.
-constexpr int spare_seconds = 300;
+// A check that hangs is a fault too. With the default time, it then ends after a minute.
+constexpr int spare_seconds = 40;
 
 struct Check {
     const char* name;
@@ -116,7 +116,7 @@ int main(int argc, char** argv) {
     using namespace quietus::oshcheck;
     const bool wants_help = argc == 2 && (argv[1] == std::string_view("--help") || argv[1] == std::string_view("-h"));
     const double seconds = seconds_in(argc, argv);
-    setenv("SHMEM_TIMEOUT", std::to_string(static_cast<int>(2 * seconds) + spare_seconds).c_str(), 0);
+    setenv("SHMEM_TIMEOUT", std::to_string(static_cast<int>(seconds) + spare_seconds).c_str(), 0);
     shmem_init();
     int status = wants_help ? EXIT_SUCCESS : status_usage;
     if (seconds > 0) {
