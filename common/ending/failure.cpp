@@ -74,6 +74,11 @@ bool claim_explanation() {
     return true;
 }
 
+void wait_for_turn_to_speak() {
+    const int turn = context.turn >= 0 ? context.turn.load() : message_pe();
+    sleep_for(wait_per_turn * std::bit_width(static_cast<unsigned>(turn)));
+}
+
 void end_job(int status) {
     end_job_within(longest_ending, status);
     if (is_forked_child()) _exit(status);  // its buffers hold copies of the parent's output
@@ -93,8 +98,7 @@ void fail(const char* format, ...) {
     if (!is_forked_child()) flush_standard_output();
     const Site site = this_thread.alias.name != nullptr ? this_thread.alias : this_thread.call;
     if (!claim_explanation()) sleep_forever();
-    const int turn = context.turn >= 0 ? context.turn.load() : message_pe();
-    sleep_for(wait_per_turn * std::bit_width(static_cast<unsigned>(turn)));
+    wait_for_turn_to_speak();
 
     const std::string text = cause.data() + limit_behind(cause.data());
     auto* locate = context.locate_caller.load();

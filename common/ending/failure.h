@@ -27,6 +27,7 @@ struct FailureContext {
 FailureContext& failure_context();
 
 inline constexpr int failure_status = 1;
+inline constexpr int timeout_status = 124;  // as timeout(1) has it
 
 // Prints "quietus: PE n: <current call>: <cause>" and ends the job.
 [[noreturn, gnu::cold, gnu::format(printf, 1, 2)]] void fail(const char* format, ...);
@@ -34,6 +35,7 @@ inline constexpr int failure_status = 1;
 // What fail() does before and after it prints, for a caller that prints several lines itself. False means that another
 // thread or PE has claimed the right to print, and will end the job.
 bool claim_explanation();
+void wait_for_turn_to_speak();
 [[noreturn]] void end_job(int status);
 
 // Aborts the job with `status` after `delay`, whatever this process is stuck in by then.

@@ -1,4 +1,5 @@
 // Picks the process manager from the environment.
+#include <link.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -8,8 +9,10 @@
 #include <map>
 
 #include "common/launch/clients.h"
+#include "common/launch/control_channel.h"
 #include "common/launch/pmi_socket.h"
 #include "common/launch/reconnection.h"
+#include "common/output/output.h"
 
 namespace quietus {
 namespace {
@@ -88,26 +91,74 @@ ProcessManager* connect_inherited_socket(std::string& error) {
     return nullptr;
 }
 
-// PMIx and Hydra's port are found through variables alone, so a PE's child would speak in its name and hang the job.
-// The PE leaves a mark in the environment. A launcher that it starts gives its own processes other values.
-bool claim_rank(const char* job_variable, const char* rank_variable) {
-    constexpr const char* mark_variable = "QUIETUS_PE";
-    const std::string rank = getenv(job_variable) + (',' + std::to_string(number_in(rank_variable))) + ',';
-    const std::string own = rank + std::to_string(getpid());
-    const char* mark = getenv(mark_variable);
-    if (mark != nullptr && std::string_view(mark).starts_with(rank) && mark != own) return false;
-    setenv(mark_variable, own.c_str(), 1);
-    return true;
+// Which process of which job the launcher takes this one for. A launcher that a PE starts gives other values.
+std::string place_in_job() {
+    struct stat socket {};
+    const Protocol protocol = offered_protocol();
+    if (protocol == Protocol::none) return "";
+    const char* job = getenv(protocol == Protocol::pmix ? "PMIX_NAMESPACE" : "PMI_PORT");
+    if (protocol == Protocol::pmi_fd) fstat(number_in("PMI_FD"), &socket);
+    return (protocol == Protocol::pmi_fd ? std::to_string(socket.st_ino) : job) +
+           (',' + std::to_string(rank_from_environment())) + ',';
+}
+
+// A PE's child inherits all that the launcher knows the PE by, and would speak in its name. So the PE leaves a mark in
+// the environment. A copy that it forks before init may still become the PE.
+bool has_left_mark = false;
+
+bool is_started_by_pe() {
+    const char* variable = getenv(pe_mark_variable);
+    if (variable == nullptr || has_left_mark) return false;
+    const std::string_view mark = variable;
+    return mark.starts_with(place_in_job()) && pmi::to_integer(mark.substr(mark.rfind(',') + 1)) != getpid();
+}
+
+void leave_mark() {
+    const std::string place = place_in_job();
+    if (has_left_mark || is_started_by_pe()) return;
+    if (place.empty() && getenv(oshrun_address_variable) == nullptr) return;
+    setenv(pe_mark_variable, (place + std::to_string(getpid())).c_str(), 1);
+    has_left_mark = true;
+}
+
+// The names that the executable takes from shared libraries, each ended by a NUL.
+std::string_view names_in_executable() {
+    std::string_view names;
+    const auto read_first = [](dl_phdr_info* program, size_t, void* result) {
+        ElfW(Addr) table = 0;
+        size_t size = 0;
+        for (int i = 0; i < program->dlpi_phnum; i++) {
+            if (program->dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+            const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(program->dlpi_addr + program->dlpi_phdr[i].p_vaddr);
+            for (; entry->d_tag != DT_NULL; entry++) {
+                if (entry->d_tag == DT_STRTAB) table = entry->d_un.d_ptr;
+                if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+            }
+        }
+        if (table < program->dlpi_addr) table += program->dlpi_addr;  // not every loader relocates it
+        *static_cast<std::string_view*>(result) = {reinterpret_cast<const char*>(table), size};
+        return 1;
+    };
+    dl_iterate_phdr(read_first, &names);
+    return names;
+}
+
+// A program that calls init is the PE from its start. One that is only linked with the library may be a driver.
+[[gnu::constructor]] void leave_mark_before_main() {
+    const std::string_view names = names_in_executable();
+    if (names.find("shmem_init") != std::string_view::npos || names.find("start_pes") != std::string_view::npos)
+        leave_mark();
 }
 
 // Null with no error when the process was started on its own.
 ProcessManager* connect_launcher(std::string& error) {
     const Protocol protocol = offered_protocol();
-    if ((protocol == Protocol::pmix && !claim_rank("PMIX_NAMESPACE", "PMIX_RANK")) ||
-        (protocol == Protocol::pmi_port && !claim_rank("PMI_PORT", "PMI_ID"))) {
-        error = "this process was started by a PE of a running job, whose place it cannot take";
+    if (is_started_by_pe()) {
+        if (protocol == Protocol::pmix || protocol == Protocol::pmi_port || !sign_of_peers().empty())
+            error = "this process was started by a PE of a running job, whose place it cannot take";
         return nullptr;
     }
+    leave_mark();
     switch (protocol) {
         case Protocol::pmi_fd: return connect_inherited_socket(error);
         case Protocol::pmi_port: return connect_pmi_port(getenv("PMI_PORT"), number_in("PMI_ID"), error).release();
@@ -123,6 +174,13 @@ ProcessManager* connect_launcher(std::string& error) {
     return nullptr;
 }
 
+// Otherwise the job of PMIx is one that a PE has started.
+bool agent_stands_in_pmix_job() {
+    const char* agents_job = getenv(agent_variable);
+    const char* own_job = getenv("PMIX_NAMESPACE");
+    return agents_job != nullptr && own_job != nullptr && std::string_view(agents_job) == own_job;
+}
+
 bool has_unread_bytes(int fd) {
     struct stat status {};
     int unread = 0;
@@ -132,11 +190,19 @@ bool has_unread_bytes(int fd) {
 }  // namespace
 
 void recover_launcher_sockets() {
+    if (is_started_by_pe()) {
+        unsetenv(control_channel_variable);
+        return;
+    }
+    leave_mark();
     // An inherited socket is hung up if an earlier program of this PE was given new ones.
     pollfd inherited{number_in("PMI_FD"), 0, 0};
     const Protocol protocol = offered_protocol();
-    if (protocol == Protocol::none || (protocol == Protocol::pmi_fd && poll(&inherited, 1, 0) > 0))
-        reconnect_to_oshrun();
+    if ((protocol == Protocol::none && number_in("PMI_RANK") >= 0) ||
+        (protocol == Protocol::pmi_fd && poll(&inherited, 1, 0) > 0) ||
+        (protocol == Protocol::pmix && agent_stands_in_pmix_job())) {
+        reconnect_to_oshrun(rank_from_environment());
+    }
 }
 
 ProcessManager* connect_process_manager(std::string& error) {
@@ -149,6 +215,8 @@ ProcessManager* connect_process_manager(std::string& error) {
         return nullptr;
     }
     manager = launcher != nullptr && launcher->size() > 1 ? launcher : new JobOfOne(launcher);
+    // The other launcher carries the output, and would cut one PE's lines with another's full buffers.
+    if (manager->size() > 1 && getenv(agent_variable) != nullptr) buffer_standard_output_by_line();
     return manager;
 }
 

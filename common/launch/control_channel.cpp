@@ -1,18 +1,37 @@
 #include "common/launch/control_channel.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstdlib>
 
 namespace quietus {
+namespace {
+
+using ControlPacket = std::array<char, 512>;
+
+constinit std::atomic<bool> has_heard_of_saving{false};
+
+// A packet is looked at before it is taken, so that every thread finds `saving` either in the socket or in the flag.
+std::optional<std::string_view> peek_at_packet(int fd, ControlPacket& packet) {
+    const ssize_t length = recv(fd, packet.data(), packet.size(), MSG_PEEK | MSG_DONTWAIT);
+    if (length < 0 && errno != ECONNRESET) return std::nullopt;
+    const std::string_view text(packet.data(), length > 0 ? length : 0);
+    if (text == "saving") has_heard_of_saving = true;
+    return text;
+}
+
+}  // namespace
 
 int control_channel() {
     // Read once, by init at the latest: the program may clear its environment.
     static const int fd = [] {
-        const char* text = getenv("QUIETUS_CONTROL_FD");
+        const char* text = getenv(control_channel_variable);
         return text != nullptr ? static_cast<int>(strtol(text, nullptr, 10)) : -1;
     }();
     // The variable is inherited further than the socket, so the number may mean something else by now.
@@ -28,14 +47,20 @@ void tell_oshrun(std::string_view packet) {
     if (fd >= 0) send(fd, packet.data(), packet.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
+std::optional<std::string> hear_from_oshrun(int limit_ms) {
+    pollfd channel{control_channel(), POLLIN, 0};
+    if (channel.fd < 0 || TEMP_FAILURE_RETRY(poll(&channel, 1, limit_ms)) <= 0) return std::nullopt;
+    ControlPacket packet{};
+    const std::optional<std::string_view> text = peek_at_packet(channel.fd, packet);
+    if (!text) return std::nullopt;
+    recv(channel.fd, nullptr, 0, MSG_DONTWAIT);
+    return std::string(*text);
+}
+
 bool job_is_saving() {
-    static constinit std::atomic<bool> has_heard{false};
-    std::array<char, 8> next{};
-    const int fd = control_channel();
-    if (fd >= 0 && recv(fd, next.data(), next.size() - 1, MSG_PEEK | MSG_DONTWAIT) > 0 &&
-        next.data() == std::string_view("saving"))
-        has_heard = true;
-    return has_heard;
+    ControlPacket packet{};
+    peek_at_packet(control_channel(), packet);
+    return has_heard_of_saving;
 }
 
 }  // namespace quietus

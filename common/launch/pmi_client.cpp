@@ -26,8 +26,10 @@ std::optional<int> integer_field(const std::optional<pmi::Line>& line, std::stri
     return line ? pmi::to_integer(line->field(name).value_or("")) : std::nullopt;
 }
 
-// Slurm never answers a second `init` on one connection.
-bool mpi_has_greeted_slurm() { return getenv("SLURM_STEP_ID") != nullptr && mpi_says("MPI_Initialized"); }
+// Slurm never answers a second `init` on one connection. oshrun does.
+bool mpi_has_greeted_slurm() {
+    return getenv("SLURM_STEP_ID") != nullptr && control_channel() < 0 && mpi_says("MPI_Initialized");
+}
 
 class PmiClient final : public ProcessManager {
 public:

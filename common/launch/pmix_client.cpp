@@ -8,13 +8,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
 #include "common/launch/clients.h"
+#include "common/launch/control_channel.h"
 #include "common/launch/deadline.h"
 #include "common/system/signal_block.h"
 #include "config.h"
@@ -183,6 +186,7 @@ public:
     }
 
     void abort(int status) override {
+        if (control_channel() >= 0) return ask_oshrun_to_abort(status);
         let_launcher_read_output();
         close_with(abort_order | static_cast<uint8_t>(status), abort_limit_ms);
     }
@@ -194,6 +198,14 @@ private:
     static constexpr uint32_t finalize_order = 0x200;
 
     static std::string full_key(std::string_view key) { return "quietus-" + std::string(key); }
+
+    // oshrun gives the other PEs time to flush their output, and keeps the status. The launcher may do neither.
+    void ask_oshrun_to_abort(int status) const {
+        constexpr std::string_view word = "abort ";
+        std::array<char, word.size() + 16> packet{};
+        char* end = std::to_chars(std::copy(word.begin(), word.end(), packet.data()), &packet.back(), status).ptr;
+        if (getpid() == owner_) tell_oshrun({packet.data(), end});
+    }
 
     std::string join_job() {
         // PMIx 4.2 leaks a few bytes here, which would fail such a program.

@@ -1,7 +1,5 @@
 #include "shmem/watch/watchdog.h"
 
-#include <sys/socket.h>
-
 #include <csignal>
 
 #include "common/ending/failure.h"
@@ -15,7 +13,6 @@
 namespace quietus {
 namespace {
 
-constexpr int timeout_status = 124;
 // A second into a wait, the program's output goes out: it tells the user how far the PE came, if it never goes on.
 constexpr unsigned reports_before_flush = 5;
 
@@ -39,8 +36,7 @@ Watchdog::Watchdog(spml::Fabric& fabric, Control& control, Departures& departure
       profile_(fabric, control, settings) {
     track_forks();
     if (const int channel = control_channel(); channel >= 0) {
-        oshrun_ = std::make_unique<Event>(fabric.loop(), channel, Event::When::readable,
-                                          [this, channel] { answer_oshrun(channel); });
+        oshrun_ = std::make_unique<Event>(fabric.loop(), channel, Event::When::readable, [this] { answer_oshrun(); });
         oshrun_->enable();
     }
     if (settings.timeout > 0) {
@@ -148,18 +144,17 @@ std::string Watchdog::where(bool with_places) {
     return "outside the library, or in calls that do not block" + (place.empty() ? "" : " (at " + place + ")");
 }
 
-void Watchdog::answer_oshrun(int channel) {
-    std::array<char, 64> request{};
-    const bool is_saving = job_is_saving();
-    const ssize_t length = recv(channel, request.data(), request.size() - 1, MSG_DONTWAIT);
-    if (is_saving && length > 0) return;  // oshrun asks nothing more
-    if (request.data() == std::string_view("profile")) return profile_.write([] { tell_oshrun("written"); });
-    if (length > 0) {
+void Watchdog::answer_oshrun() {
+    if (control_channel() < 0) return oshrun_->disable();  // the program has closed it
+    const std::optional<std::string> request = hear_from_oshrun(0);
+    if (request == "profile") {
+        profile_.write([] { tell_oshrun("written"); });
+    } else if (request == "where") {
         tell_oshrun("roughly " + where(false));  // source lines may take longer than oshrun waits
-        return tell_oshrun("at " + where(true));
+        tell_oshrun("at " + where(true));
+    } else if (request && request->empty()) {
+        kill(getpid(), SIGKILL);  // oshrun is gone, and the job with it
     }
-    if (length == 0 || errno == ECONNRESET) kill(getpid(), SIGKILL);  // oshrun is gone, and the job with it
-    if (errno != EAGAIN && errno != EINTR) oshrun_->disable();
 }
 
 void Watchdog::time_is_up() {

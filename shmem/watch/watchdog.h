@@ -40,7 +40,7 @@ private:
     Whereabouts whereabouts(const Wait& wait) const;
     void report(const DeadlockSurvey::Result& result) const;
     std::string where(bool with_places);
-    void answer_oshrun(int channel);
+    void answer_oshrun();
     void time_is_up();
 
     spml::Fabric& fabric_;

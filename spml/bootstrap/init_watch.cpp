@@ -1,10 +1,5 @@
 #include "spml/bootstrap/init_watch.h"
 
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <array>
-#include <bit>
 #include <optional>
 #include <string>
 
@@ -18,23 +13,16 @@ namespace quietus::spml {
 namespace {
 
 constexpr int seconds_of_standstill = 10;
-constexpr int status_of_timeout = 124;
 constexpr int answer_limit_ms = 2000;
-constexpr uint64_t pause_per_turn = 40 * millisecond;
 constexpr const char* unknown_absentees = "PEs that have not called it, or are slow to start";
 
 // Nothing if another PE has asked the same already, and so speaks for all.
 std::optional<std::string> ask_who_is_missing(std::string_view question) {
     constexpr std::string_view label = "missing ";
-    pollfd channel{control_channel(), POLLIN, 0};
     tell_oshrun(question);
-    std::array<char, 512> packet{};
-    while (poll(&channel, 1, answer_limit_ms) > 0) {
-        const ssize_t length = recv(channel.fd, packet.data(), packet.size(), MSG_DONTWAIT);
-        if (length <= 0) break;
-        const std::string_view answer(packet.data(), length);
+    for (std::string answer; !(answer = hear_from_oshrun(answer_limit_ms).value_or("")).empty();) {
         if (answer == "told") return std::nullopt;
-        if (answer.starts_with(label)) return std::string(answer.substr(label.size()));
+        if (answer.starts_with(label)) return answer.substr(label.size());
     }
     return unknown_absentees;
 }
@@ -52,10 +40,10 @@ void InitWatch::check() {
         const bool has_oshrun = control_channel() >= 0;
         const auto missing = has_oshrun ? ask_who_is_missing("init_timeout") : unknown_absentees;
         if (!missing) sleep_for(second);
-        if (!has_oshrun) sleep_for(pause_per_turn * std::bit_width(static_cast<unsigned>(rank_)));
+        if (!has_oshrun) wait_for_turn_to_speak();
         if (missing) say("after SHMEM_TIMEOUT of %g s: in shmem_init, waiting for %s", timeout_, missing->c_str());
         tell_oshrun("explained");
-        end_job(status_of_timeout);
+        end_job(timeout_status);
     }
     if (!owes_report_ || waited < seconds_of_standstill * second) return;
     owes_report_ = false;

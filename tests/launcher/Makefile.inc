@@ -1,5 +1,5 @@
 unit_tests_SOURCES += tests/launcher/oshrun_test.cpp tests/launcher/placement_test.cpp tests/launcher/pmi_test.cpp \
-    tests/launcher/host_filter_test.cpp tools/oshrun/logic_unit.cpp
+    tests/launcher/host_filter_test.cpp tests/launcher/agent_test.cpp tools/oshrun/logic_unit.cpp
 
 check_PROGRAMS += manager_probe
 manager_probe_SOURCES = tests/launcher/manager_probe.cpp
@@ -23,6 +23,7 @@ check-slurm: stage
 PHONY += fuzz fuzz-pmi check-slurm
 CLEANFILES += fuzz_pmi
 EXTRA_DIST += \
+    tests/launcher/driver.c \
     tests/launcher/fence_answers.c \
     tests/launcher/fuzz_pmi.cpp \
     tests/launcher/fuzz_pmi.dict \

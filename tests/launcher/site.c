@@ -64,12 +64,17 @@ static void transfers(void) {
     shmem_broadcastmem(SHMEM_TEAM_WORLD, block, block + BIG, BIG, 0);
 }
 
+static void run_child(const char* command) {
+    printf("child %d\n", WEXITSTATUS(system(command)));  // NOLINT(cert-env33-c)
+}
+
 int main(int argc, char** argv) {
     const char* name = argc > 1 ? argv[1] : "";
     if (strcmp(name, "checkpoint") == 0) signal(SIGTERM, note), signal(SIGUSR1, note);
     if (strcmp(name, "checkpoint-once") == 0) sysv_signal(SIGTERM, note); /* what -std=c11 makes of signal */
     if (strcmp(name, "checkpoint-ignore") == 0) signal(SIGTERM, note_and_ignore);
     if (strcmp(name, "traps") == 0) feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+    if (strcmp(name, "early-child") == 0 && strcmp(getenv("EARLY_RANK"), "0") == 0) run_child(argv[2]);
     const int traps = fegetexcept();
     shmem_init();
     check_pe_count();
@@ -79,7 +84,9 @@ int main(int argc, char** argv) {
     } else if (strcmp(name, "save-alone") == 0) {
         save_alone(argv[2]);
     } else if (strcmp(name, "child") == 0) {
-        if (shmem_my_pe() == 0) printf("child %d\n", WEXITSTATUS(system(argv[2])));  // NOLINT(cert-env33-c)
+        if (shmem_my_pe() == 0) run_child(argv[2]);
+    } else if (strcmp(name, "lines") == 0) {
+        for (int line = 0; line < 500; line++) printf("line %d of PE %d\n", line, shmem_my_pe());
     } else {
         transfers();
     }

@@ -14,6 +14,7 @@ from test_handover import ALLOCATION, install, remote_shell, shown  # noqa: F401
 from test_oshrun import HERE, OSHRUN, both_paths, job_program
 
 DRIVER = [sys.executable, "-c", "import subprocess, sys; sys.exit(subprocess.run(sys.argv[1:]).returncode)"]
+IN_A_SCRIPT = ["sh", "-c", '"$@"; exit', "sh"]
 
 
 def site(*flags):
@@ -25,7 +26,7 @@ def assert_done(result, pes=2):
 
 
 @pytest.mark.parametrize("path, wrapper, whole_group", [
-    ("direct", [], False), ("tcp", ["sh", "-c", '"$@"; exit', "sh"], True)])
+    ("direct", [], False), ("tcp", IN_A_SCRIPT, True)])
 def test_a_program_that_handles_sigterm_gets_time_to_save(path, wrapper, whole_group):
     with start(*wrapper, site(), "checkpoint", 2.2, path=path) as job:
         wait_until_ready(job, 2)
@@ -34,18 +35,38 @@ def test_a_program_that_handles_sigterm_gets_time_to_save(path, wrapper, whole_g
     assert (result.status, result.out.count("saved after 15\n"), result.out.count("done")) == (143, 2, 2), result
 
 
-@pytest.mark.parametrize("case, path", [("checkpoint-once", "direct"), ("checkpoint-ignore", "tcp")])
-def test_a_handler_that_is_gone_after_its_first_use_gets_time_too(case, path):
+def send_sigterm(job, target):
+    """`by_name` is what pkill -f oshrun does, and `twice` what timeout(1) does."""
+    if target in ("oshrun", "twice"):
+        job.process.terminate()
+    if target in ("group", "twice"):
+        os.killpg(job.process.pid, signal.SIGTERM)
+    if target == "by_name":
+        for process in [process for process in map(psutil.Process, job.pids()) if str(OSHRUN) in process.cmdline()]:
+            process.terminate()
+
+
+@pytest.mark.parametrize("case, path, target", [
+    ("checkpoint-once", "direct", "by_name"), ("checkpoint-ignore", "tcp", "oshrun"),
+    ("checkpoint-once", "direct", "group"), ("checkpoint-once", "tcp", "twice")])
+def test_a_handler_that_is_gone_after_its_first_use_gets_time_too(case, path, target):
     with start(site(), case, 1, path=path) as job:
         wait_until_ready(job, 2)
-        job.process.terminate()
+        send_sigterm(job, target)
         result = job.wait()
     assert (result.status, result.out.count("saved after 15\n")) == (143, 2), result
 
 
 @both_paths
+@pytest.mark.parametrize("seconds, saves", [(0.7, 2), pytest.param(100, 0, marks=pytest.mark.slow)])
+def test_the_timeout_leaves_the_time_to_save(path, seconds, saves):
+    result = run(site(), "checkpoint", seconds, path=path, options=["--timeout", 1.5, "--grace", 5])
+    assert (result.status, result.out.count("saved after 15\n")) == (124, saves), result
+
+
+@both_paths
 @pytest.mark.parametrize("ending, saves", [("all-fail", 2), ("first-fails", 2), ("first-only", 1)])
-@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '"$@"; exit', "sh"]], ids=["alone", "in_a_script"])
+@pytest.mark.parametrize("wrapper", [[], IN_A_SCRIPT], ids=["alone", "in_a_script"])
 def test_the_job_ends_when_the_last_pe_has_saved_however_the_others_left(path, ending, saves, wrapper):
     with start(*wrapper, site(), "save-alone", ending, path=path, options=["--grace", "1000s"]) as job:
         wait_until_ready(job, 2)
@@ -69,7 +90,7 @@ def test_the_time_to_save_ends(options, second):
 
 
 def test_sigusr1_reaches_only_the_processes_that_handle_it():
-    with start("sh", "-c", '"$@"; exit', "sh", site(), "checkpoint", 0) as job:
+    with start(*IN_A_SCRIPT, site(), "checkpoint", 0) as job:
         wait_until_ready(job, 2)
         job.process.send_signal(signal.SIGUSR1)
         result = job.wait()
@@ -169,6 +190,24 @@ def test_a_child_of_a_pe_is_refused(launcher, options):
     result = run(site(), "child", job_program(), launcher=launcher, options=options)
     assert (result.status, sorted(result.out.splitlines())) == (0, ["child 1", "done", "done"]), result
     assert "start the program with oshrun" in result.err, result
+
+
+@pytest.mark.parametrize("launcher, driver", [
+    ("oshrun", []), ("oshrun", DRIVER), ("hydra", []), pytest.param("mpirun", [], marks=pytest.mark.no_sanitizer)])
+def test_a_child_that_is_started_before_init_is_refused_too(launcher, driver):
+    with_rank = ["sh", "-c", 'EARLY_RANK=${PMI_RANK:-$PMIX_RANK} exec "$@"', "sh"]
+    result = run(*with_rank, *driver, site(), "early-child", job_program(), launcher=launcher)
+    assert (result.status, sorted(result.out.splitlines())) == (0, ["child 1", "done", "done"]), result
+    assert "started by a PE of a running job" in result.err and result.err.count("\n") == 1, result
+
+
+def test_a_child_of_the_only_pe_runs_alone():
+    result = run(site(), "early-child", job_program(), pes=1, env={"EARLY_RANK": 0})
+    assert (result.status, result.out, result.err) == (0, "done 0\nchild 0\ndone\n", ""), result
+
+
+def test_a_driver_may_be_linked_with_the_library():
+    assert_done(run(build(HERE / "driver.c"), site()))
 
 
 @pytest.mark.no_sanitizer

@@ -46,9 +46,9 @@ def shown(directory, installed, *options, env=None):
 
 @pytest.mark.parametrize("launcher", ["hydra", "mpirun"])
 def test_hosts_and_environment_are_carried_over(launcher, remote_shell):
-    result = run("sh", "-c", 'echo "$REACHED|$A|$B|$SHMEM_TIMEOUT"', pes=3, env={"B": "inherited", **remote_shell},
-                 options=["--launcher", launcher, "--host", HOSTS, "-x", "A=one, two", "--timeout", "1m"])
-    expected = [f"127.0.0.{host}|one, two|inherited|60.000000" for host in (2, 2, 3)]
+    result = run("sh", "-c", 'echo "$REACHED|$A|$B|$QUIETUS_CONTACT"', pes=3, env={"B": "inherited", **remote_shell},
+                 options=["--launcher", launcher, "--host", HOSTS, "-x", "A=one, two"])
+    expected = [f"127.0.0.{host}|one, two|inherited|" for host in (2, 2, 3)]
     assert (result.status, sorted(result.out.splitlines())) == (0, expected), result
 
 
@@ -76,6 +76,15 @@ def test_binding_is_carried_over(launcher, binding, remote_shell):
     result = run("nproc", pes=1, options=["--launcher", launcher, "--bind-to", binding, "-H", "127.0.0.2"],
                  env=remote_shell)
     assert result.status == 0 and (int(result.out) < len(cpus)) == (binding == "core"), result
+
+
+@pytest.mark.parametrize("launcher", ["hydra", "mpirun"])
+def test_the_shown_command_runs_and_pe_0_gets_the_input(launcher, remote_shell):
+    command = [OSHRUN, "--launcher", launcher, "-H", "127.0.0.2", "head", "-n", 1]
+    by_hand = ["sh", "-c", run(OSHRUN, "--show", *command[1:], launcher="none", env=remote_shell).out]
+    for words in (command, by_hand):
+        result = run(*words, launcher="none", env=remote_shell, stdin="typed\n")
+        assert (result.status, result.out) == (0, "typed\n"), result
 
 
 def test_this_host_needs_no_other_launcher(tmp_path):

@@ -53,7 +53,8 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
-KillWait=2
+KillWait=5
+SrunPortRange=61000-61099
 NodeName=one NodeHostname=one NodeAddr=127.0.0.1 Port=6821 CPUs=2
 NodeName=two NodeHostname=two NodeAddr=127.0.0.1 Port=6822 CPUs=2
 PartitionName=all Nodes=one,two Default=YES
@@ -84,11 +85,36 @@ expect() {
     fi
 }
 
+# shellcheck disable=SC2016 # the inner shells expand these
+check_supervision() {
+    local site=$scratch/site inside=(env "SLURM_MPI_TYPE=$1" salloc --quiet --nodes=2 --ntasks=4)
+    local driver='import subprocess, sys; sys.exit(subprocess.run(sys.argv[1:]).returncode)'
+    # Runs its first argument once the four PEs of the rest are ready.
+    local when_ready=(bash -c ': >"$0"; oshrun "${@:2}" >"$0" &
+        until (($(grep -c ready "$0") == 4)); do sleep 0.1; done
+        eval "$1"; wait $!; status=$?; echo "$(grep -c saved "$0") saved"; exit $status' "$scratch/out")
+    expect 143 '4 saved' "${inside[@]}" "${when_ready[@]}" 'kill $!' "$site" checkpoint-once 1
+    expect 143 'run out.*0 saved' "${inside[@]}" "${when_ready[@]}" 'kill $!' --grace 1 "$site" checkpoint 100
+    expect 143 '4 saved' "${inside[@]}" "${when_ready[@]}" 'scancel -s TERM $SLURM_JOB_ID.0' "$site" checkpoint-once 1
+    expect 0 '4 saved' "${inside[@]}" "${when_ready[@]}" 'scancel -s USR1 $SLURM_JOB_ID.0' "$site" checkpoint 0
+    expect 0 '4 saved' "${inside[@]}" "${when_ready[@]}" 'kill -TSTP $!; sleep 0.5; kill -CONT $!; kill -USR1 $!' \
+        "$site" checkpoint 0
+    expect 0 '^(done.){11}done$' "${inside[@]}" oshrun sh -ec '"$0"; python3 -c "$1" "$0"; "$0"' "$site" "$driver"
+    expect 124 'waiting for PEs 2-3' "${inside[@]}" oshrun -x SHMEM_TIMEOUT=1 \
+        sh -c '[ "$SLURM_PROCID" -lt 2 ] || sleep 100; exec "$0"' "$site"
+    expect 3 'PE 3 exited with status 3' "${inside[@]}" oshrun "$scratch/job" exit3
+    expect 137 'PE 3 was killed' "${inside[@]}" oshrun "$scratch/job" killed
+    expect 0 '^$' "${inside[@]}" oshrun "$scratch/job" global_exit0
+}
+
 check_quietus() {
     local here job=$scratch/job inside=(salloc --quiet --nodes=2 --ntasks=4)
     here=$(dirname "$0")
     oshcc -I"$here/../programs" "$here/job.c" -o "$job"
     oshcc -I"$here/../programs" "$here/job.c" -o "$job-static" -static 2>/dev/null
+    oshcc -I"$here/../programs" -D_GNU_SOURCE "$here/site.c" -o "$scratch/site" -lm
+    mpicc.mpich "$here/mpi_sum.c" -o "$scratch/mpich_sum"
+    mpicc.openmpi "$here/mpi_sum.c" -o "$scratch/open_mpi_sum"
     export EXPECTED_PES=4
     expect 0 'done 3' srun --mpi=pmi2 -n 4 "$job"
     expect 0 'done 3' srun --mpi=pmi2 -n 4 "$job-static"
@@ -104,9 +130,13 @@ check_quietus() {
     expect 0 'done 3' env SLURM_MPI_TYPE=pmix "${inside[@]}" oshrun "$job"
     # shellcheck disable=SC2016 # the tasks' shell expands it
     expect 0 'done 3' srun --mpi=pmix -n 4 sh -ec '"$0"; sleep "0.$SLURM_PROCID"; "$0"' "$job"
-    expect 3 '' "${inside[@]}" oshrun "$job" exit3
-    expect '137|143' '' "${inside[@]}" oshrun "$job" killed
-    expect 0 '' "${inside[@]}" oshrun "$job" global_exit0
+    expect 0 'done 3' oshrun --launcher srun -n 4 "$job"
+    EXPECTED_PES=2 expect 0 'done 1' env SLURM_JOB_NUM_NODES=2 oshrun --launcher srun "$job"
+    expect 0 '(sum 6.){3}sum 6' "${inside[@]}" oshrun "$scratch/mpich_sum"
+    expect 0 '(sum 6.){3}sum 6' env SLURM_MPI_TYPE=pmix OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo \
+        "${inside[@]}" oshrun "$scratch/open_mpi_sum"
+    check_supervision pmi2
+    check_supervision pmix
     EXPECTED_PES=1 expect 0 'done 0' "${inside[@]}" "$job"
     echo "slurm: $passed passed, $failed failed"
     ((failed == 0))

@@ -1,8 +1,12 @@
 #include "tools/oshrun/handover.h"
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <cstdint>
 
+#include "tools/oshrun/agent.h"
+#include "tools/oshrun/contact.h"
 #include "tools/oshrun/program.h"
 #include "tools/oshrun/slurm.h"
 
@@ -20,6 +24,12 @@ std::optional<std::string> find_launcher(Launcher launcher) {
     }
     auto prterun = find_on_path("prterun");
     return prterun ? prterun : find_on_path("mpirun.openmpi");
+}
+
+std::string own_file() {
+    std::array<char, PATH_MAX> path{};
+    checked(static_cast<int>(readlink("/proc/self/exe", path.data(), path.size() - 1)), "find oshrun's own file");
+    return path.data();
 }
 
 const char* how_to_get(Launcher launcher) {
@@ -75,16 +85,22 @@ Handover prepare_handover(Launcher launcher, const Options& options, const HostL
     if (!job.pes && hosts.slots() > 0) job.pes = job.programs.front().pes = hosts.slots();
     if (const int slots = slurm::default_pes(job.placement); !job.pes && slots > 0)
         job.pes = job.programs.front().pes = slots;
-    if (options.timeout) job.exports.push_back({"SHMEM_TIMEOUT", std::to_string(*options.timeout)});
+    // mpirun is given the names of the variables that are set. This one gets its value once oshrun listens.
+    if (!options.show) setenv(contact_variable, "", 1);
     job.exports = last_of_each(job.exports);
     // Looked for here, so that a missing program gets one message and not one from each PE.
-    for (Program& program : job.programs) program.command[0] = find_program(program.command[0], program.directory);
+    for (Program& program : job.programs) {
+        program.command[0] = find_program(program.command[0], program.directory);
+        program.command.insert(program.command.begin(), {own_file(), agent_option});
+    }
     if (launcher != Launcher::srun) decide_as_here(job);
 
     Handover handover = launcher == Launcher::srun    ? srun_command(job)
                         : launcher == Launcher::hydra ? hydra_command(job)
                                                       : mpirun_command(job);
     handover.command.insert(handover.command.begin(), *file);
+    handover.launcher = launcher;
+    handover.pes = job.pes;
     return handover;
 }
 

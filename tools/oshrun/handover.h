@@ -1,4 +1,4 @@
-// Jobs that go beyond this host are handed to an installed launcher.
+// For a job that goes beyond this host, an installed launcher starts an agent for each PE.
 #pragma once
 
 #include "tools/oshrun/launcher_commands.h"

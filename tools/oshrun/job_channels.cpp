@@ -1,4 +1,4 @@
-// The supervisor's side of each PE's two sockets: PMI-1, and the control channel.
+// The supervisor's side of each PE's control channel.
 //
 // A control packet is one word, or a word, a space and text. A PE sends `started` when init begins, `finalized` when
 // teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
@@ -7,13 +7,15 @@
 // to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`. The first to
 // send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`.
 // On SIGTERM oshrun sends `saving`. A PE then sends `saved` in place of a failing exit, and `finalizing` in teardown.
-#include <sys/socket.h>
-
+// `abort STATUS` stands for PMI-1's request of that name, and a PE sends it itself under PMIx. oshrun's own parts add
+// `broke_pmi HOW` and `cannot_run TEXT`.
 #include <algorithm>
 #include <array>
 #include <cstdio>
 
+#include "common/ending/failure.h"
 #include "common/launch/control_channel.h"
+#include "common/launch/pmi_line.h"
 #include "tools/oshrun/job.h"
 #include "tools/oshrun/pe_groups.h"
 
@@ -22,126 +24,93 @@ namespace {
 
 constexpr double answer_limit_seconds = 2;
 constexpr double time_to_flush_after_abort = 0.5;
-constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-
-using Packet = std::array<char, 4096>;
-
-// Empty when there is nothing to read. Closes the channel at its end.
-std::string_view receive(Channel& channel, Packet& packet) {
-    if (!channel.is_open()) return {};
-    ssize_t count = recv(channel.fd(), packet.data(), packet.size(), MSG_DONTWAIT);
-    // A PE that exits with a message unread resets the socket, which is reported ahead of its own last words.
-    if (count < 0 && errno == ECONNRESET) count = recv(channel.fd(), packet.data(), packet.size(), MSG_DONTWAIT);
-    if (count > 0) return {packet.data(), static_cast<size_t>(count)};
-    if (count == 0 || (errno != EAGAIN && errno != EINTR)) channel.close();
-    return {};
-}
 
 }  // namespace
 
-Job::Pe::Pe(Job& job, int pe, Spawned& spawned)
-    : number(pe),
-      pid(spawned.pid),
-      pmi(job.loop_, std::move(spawned.pmi),
-          [&job, this] {
-              job.read_pmi(*this);
-              job.check_barrier();
-          }),
-      control(job.loop_, std::move(spawned.control), [&job, this] {
-          job.read_control(*this);
-          job.report_if_answered();
-          job.end_if_all_have_saved();
-      }) {}
-
-bool Job::read_pmi(Pe& pe) {
-    Packet packet;
-    const std::string_view bytes = receive(pe.pmi, packet);
-    server_.receive(pe.number, bytes);
-    return !bytes.empty();
-}
-
-void Job::read_control(Pe& pe) {
-    Packet packet;
-    for (std::string_view text; !(text = receive(pe.control, packet)).empty();) {
-        if (text == "started") {
-            pe.progress = {pe.progress.starts + 1, true};
-        } else if (text == "finalized") {
-            pe.progress.in_library = false;
-        } else if (text == "explained") {
-            pe.progress.explained = true;
-        } else if (text == "init_standstill" || text == "init_timeout") {
-            name_missing(pe, text == "init_timeout" ? told_of_timeout_ : told_of_standstill_);
-        } else if (text == "saved" || text == "finalizing") {
-            (text == "saved" ? pe.progress.saved : pe.progress.finalizing) = true;
-        } else if (text == "profiled") {
-            is_profiled_ = true;
-        } else if (text == "written") {
-            if (timed_out_ && stage_ == Stage::lingering) enter(Stage::lingering, 0);
-        } else if (text == "global_exit") {
-            pe.progress.global_exit = true;
-        } else if (text.starts_with("roughly ") || text.starts_with("at ")) {
-            pe.answer_is_final = text.starts_with("at ");
-            text.remove_prefix(text.find(' ') + 1);
-            pe.answer = text.substr(0, text.find('\n'));
-        }
+void Job::heard(int number, std::string_view packet) {
+    Pe& pe = pe_at(number);
+    const std::string_view word = take_word(packet);
+    if (word == "started") {
+        note_start(pe);
+    } else if (word == "finalized") {
+        pe.progress.in_library = false;
+    } else if (word == "explained") {
+        pe.progress.explained = true;
+    } else if (word == "init_standstill" || word == "init_timeout") {
+        name_missing(pe, word == "init_timeout" ? told_of_timeout_ : told_of_standstill_);
+    } else if (word == "saved" || word == "finalizing") {
+        (word == "saved" ? pe.progress.saved : pe.progress.finalizing) = true;
+    } else if (word == "profiled") {
+        is_profiled_ = true;
+    } else if (word == "written") {
+        if (timed_out_ && stage_ == Stage::lingering) enter(Stage::lingering, 0);
+    } else if (word == "global_exit") {
+        pe.progress.global_exit = true;
+    } else if (word == "roughly" || word == "at") {
+        pe.answer_is_final = word == "at";
+        pe.answer = packet;
+    } else if (word == "abort") {
+        aborted(pe, pmi::to_integer(packet).value_or(1));
+    } else if (word == "broke_pmi") {
+        apply({1, name_pes({number}) + ' ' + std::string(packet) + " on its PMI-1 socket (PMI_FD)", 0.0});
+    } else if (word == "cannot_run") {
+        pe.cannot_run = packet;
     }
 }
 
-void Job::name_missing(Pe& asker, bool& has_told) {
+void Job::changed(int pe) {
+    check_barrier(pe_at(pe));
+    report_if_answered();
+    end_if_all_have_saved();
+}
+
+void Job::note_start(Pe& pe) {
+    pe.progress = {pe.progress.starts + 1, true};
+    if (pe.progress.starts > latest_init_) {
+        latest_init_ = pe.progress.starts;
+        pes_in_latest_init_ = 0;
+    }
+    if (pe.progress.starts == latest_init_) pes_in_latest_init_++;
+}
+
+// Another launcher's barriers cannot be seen, but a PE is in one if it has begun an init that others have not.
+bool Job::in_barrier(const Pe& pe) const {
+    const bool is_ahead = pe.progress.starts == latest_init_ && pes_in_latest_init_ < pes_.size();
+    return processes_->in_barrier(pe.number).value_or(pe.progress.in_library && is_ahead);
+}
+
+void Job::name_missing(const Pe& asker, bool& has_told) {
+    if (std::exchange(has_told, true)) return send_to_library(asker, "told");
     std::set<int> missing;
     for (const Pe& pe : pes_) {
-        if (!server_.in_barrier(pe.number)) missing.insert(pe.number);
+        if (!in_barrier(pe)) missing.insert(pe.number);
     }
-    if (missing.contains(asker.number)) return send_to_library(asker, "told");  // they have just come
-    send_to_library(asker, std::exchange(has_told, true) ? "told" : "missing " + name_pes(missing));
+    const bool all_have_come = missing.contains(asker.number);
+    send_to_library(asker, "missing " + (all_have_come ? "PEs that are slow to start" : name_pes(missing)));
 }
 
-// A program that has used the PE's sockets and not exited yet keeps them: the caller is then its child.
-bool Job::reconnect(int number, Descriptor pmi, Descriptor control) {
-    if (number < 0 || number >= plan_.pes || pe_at(number).exited) return false;
-    Pe& pe = pe_at(number);
-    while (read_pmi(pe)) continue;
-    read_control(pe);
-    if (pe.progress.in_library || server_.open_sessions(number) > 0) return false;
-    pe.pmi.replace(std::move(pmi));
-    pe.control.replace(std::move(control));
-    return true;
-}
-
-bool Job::reply(int pe, std::string_view line) {
-    const ssize_t sent = send(pe_at(pe).pmi.fd(), line.data(), line.size(), send_flags);
-    // A PE that has hung up is judged when it exits.
-    return sent < 0 ? errno != EAGAIN : static_cast<size_t>(sent) == line.size();
-}
-
-void Job::aborted(int pe, int status) {
+void Job::aborted(Pe& sender, int status) {
     if (may_save_ && stage_ <= Stage::saving) {
         end_saving();
         stage_timer_.start(time_to_flush_after_abort);
     }
     if (stage_ != Stage::running) return;
-    Pe& sender = pe_at(pe);
-    read_control(sender);
     if (sender.progress.explained) {
         for (const Pe& other : pes_) {
-            if (!other.exited && other.number != pe && is_exiting(other.pid)) suspects_.insert(other.number);
+            if (&other != &sender && processes_->may_be_dying(other.number)) suspects_.insert(other.number);
         }
     }
-    apply(judge_abort(pe, sender.progress, status));
-}
-
-void Job::broke_protocol(int pe, const std::string& how) {
-    apply({1, "PE " + std::to_string(pe) + ' ' + how + " on its PMI-1 socket (PMI_FD)", 0.0});
+    apply(judge_abort(sender.number, sender.progress, status));
 }
 
 void Job::send_to_library(const Pe& pe, std::string_view request) {
-    if (pe.progress.in_library) send(pe.control.fd(), request.data(), request.size(), send_flags);
+    if (pe.progress.in_library) processes_->send(pe.number, request);
 }
 
 void Job::ask_where() {
+    processes_->catch_up();
     if (stage_ != Stage::running || answer_timer_.started()) return;
     for (Pe& pe : pes_) {
-        read_control(pe);
         pe.answer.reset();
         pe.answer_is_final = false;
         send_to_library(pe, "where");
@@ -164,13 +133,13 @@ void Job::report_where() {
         } else if (!pe.progress.in_library) {
             places.emplace_back(pe.progress.starts == 0 ? "before shmem_init" : "after shmem_finalize");
         } else {
-            places.push_back(pe.answer.value_or(server_.in_barrier(pe.number)
+            places.push_back(pe.answer.value_or(in_barrier(pe)
                                                     ? "waiting for the other PEs in shmem_init or shmem_finalize"
                                                     : "no answer (stopped, or in a debugger?)"));
         }
     }
     std::array<char, 32> limit{};
-    snprintf(limit.data(), limit.size(), "%.9g", plan_.timeout.value_or(0));
+    snprintf(limit.data(), limit.size(), "%.9g", options_.timeout.value_or(0));
     say(timed_out_ ? std::string("timeout after ") + limit.data() + " s; this is where the PEs were:"
                    : "this is where the PEs are:");
     for (const std::string& line : group_alike(places)) say("  " + line);
@@ -178,7 +147,8 @@ void Job::report_where() {
 }
 
 void Job::end_on_timeout() {
-    status_ = status_timeout;
+    status_ = timeout_status;
+    launcher_has_last_word_ = false;
     const bool can_write = is_profiled_ && pes_.front().answer.has_value();
     if (can_write) {
         for (const Pe& pe : pes_) send_to_library(pe, "profile");

@@ -13,6 +13,8 @@ namespace quietus::oshrun {
 struct Handover {
     std::vector<Export> environment;  // to set for the launcher itself
     std::vector<std::string> command;
+    Launcher launcher = Launcher::automatic;
+    std::optional<int> pes{};  // unless srun decides
 };
 
 // What the command line has left open is decided here, except what srun knows better.

@@ -1,4 +1,4 @@
-// oshrun: runs a job on this host, or hands it to a launcher that reaches others.
+// oshrun: runs a job on this host, or through a launcher that reaches others.
 #include <fcntl.h>
 
 #include <cstdio>
@@ -6,6 +6,7 @@
 
 #include "common/system/process_limits.h"
 #include "config.h"
+#include "tools/oshrun/agent.h"
 #include "tools/oshrun/allocation.h"
 #include "tools/oshrun/cpu_claims.h"
 #include "tools/oshrun/handover.h"
@@ -34,15 +35,14 @@ std::string shell_line(const std::vector<Export>& environment, const std::vector
     return line;
 }
 
-int hand_over(Launcher launcher, const Options& options, const HostList& hosts) {
+int hand_over(std::span<char*> own_arguments, Launcher launcher, const Options& options, const HostList& hosts) {
     const Handover handover = prepare_handover(launcher, options, hosts);
     if (options.show) {
         puts(shell_line(handover.environment, handover.command).c_str());
         return 0;
     }
-    set_variables(handover.environment);
-    execute(handover.command[0], handover.command);
-    throw execution_error(handover.command[0], errno);
+    return run_supervised(own_arguments, Orphans::leave,
+                          [&](const SignalSetup& signals) { return Job(options, signals).run(handover); });
 }
 
 void require_directory(const std::string& directory) {
@@ -58,7 +58,7 @@ void report_bindings(const JobPlan& plan, const Topology& cpus) {
 
 JobPlan plan_job(const Options& options, const HostList& hosts, CpuClaims& claims) {
     const Placement& placement = options.placement;
-    JobPlan plan{{}, options.pes().value_or(hosts.slots()), {}, options.timeout, options.tags, options.grace};
+    JobPlan plan{{}, options.pes().value_or(hosts.slots()), {}, options.tags};
     const bool may_bind = placement.binding() != Level::host;
     const Topology cpus = may_bind || plan.pes == 0 ? usable_cpus(placement.names_caches()) : Topology();
     if (plan.pes == 0) plan.pes = pes_for_host(placement, cpus);
@@ -79,10 +79,13 @@ JobPlan plan_job(const Options& options, const HostList& hosts, CpuClaims& claim
     return plan;
 }
 
-int run_here(const Options& options, const HostList& hosts) {
+int run_here(std::span<char*> own_arguments, const Options& options, const HostList& hosts) {
     CpuClaims claims;
     const JobPlan plan = plan_job(options, hosts, claims);
-    if (!options.show) return run_supervised([&](const SignalSetup& signals) { return Job(plan, signals).run(); });
+    if (!options.show) {
+        return run_supervised(own_arguments, Orphans::adopt,
+                              [&](const SignalSetup& signals) { return Job(options, signals).run(plan); });
+    }
     for (const PlannedProgram& program : plan.programs) {
         std::vector<Export> exports = options.exports;
         exports.insert(exports.end(), program.given.exports.begin(), program.given.exports.end());
@@ -92,9 +95,12 @@ int run_here(const Options& options, const HostList& hosts) {
     return 0;
 }
 
-int run(const std::vector<std::string>& arguments) {
+int run(std::span<char*> own_arguments) {
+    const std::vector<std::string> arguments(own_arguments.begin() + 1, own_arguments.end());
     open_standard_descriptors();
     make_room_for_threads();
+    if (!arguments.empty() && arguments[0] == agent_option)
+        return run_agent(own_arguments, {arguments.begin() + 1, arguments.end()});
     const Options options = parse_options(arguments);
     if (options.help || options.version) {
         fputs(options.help ? usage : "oshrun (Quietus) " PACKAGE_VERSION "\n", stdout);
@@ -112,7 +118,8 @@ int run(const std::vector<std::string>& arguments) {
         hosts.give_each(pes_for_host(placement, usable_cpus(placement.names_caches())));
     }
     const Launcher launcher = choose_launcher(options, hosts);
-    return launcher == Launcher::local ? run_here(options, hosts) : hand_over(launcher, options, hosts);
+    if (launcher == Launcher::local) return run_here(own_arguments, options, hosts);
+    return hand_over(own_arguments, launcher, options, hosts);
 }
 
 }  // namespace
@@ -121,7 +128,7 @@ int run(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
     using namespace quietus::oshrun;
     try {
-        return run({argv + 1, argv + argc});
+        return run({argv, argv + argc});
     } catch (const Error& error) {
         say(error.what() + quietus::limit_behind(error.what()));
         return error.status;

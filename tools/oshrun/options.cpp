@@ -31,7 +31,7 @@ Runs an OpenSHMEM program, or several as one job, on several PEs.
                          host, srun in a Slurm allocation, otherwise the first that is installed)
   --show                 print how the job would be started, and start nothing
 
-  --timeout TIME         after TIME (90, 1.5s, 10m, 2h), say where every PE is and end with status 124
+  --timeout TIME         after TIME (90, 1.5s, 10m, 2h), say where every PE is, send SIGTERM and end with 124
   --grace TIME           how long a program that handles SIGTERM has to save its state (default: 30s)
   --profile FILE.html    write a profile of the run
   --timeline FILE.json   write every PE's calls and regions, for Perfetto

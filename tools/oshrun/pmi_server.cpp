@@ -7,9 +7,10 @@
 namespace quietus::oshrun {
 
 PmiServer::PmiServer(int pes, std::string store_name, Listener& listener)
-    : clients_(static_cast<size_t>(pes)), store_name_(std::move(store_name)), listener_(listener) {
-    // MPICH learns from this that all ranks share a host.
-    store_["PMI_process_mapping"] = "(vector,(0,1," + std::to_string(pes) + "))";
+    : clients_(static_cast<size_t>(pes)), store_name_(std::move(store_name)), listener_(listener) {}
+
+void PmiServer::say_that_all_share_a_host() {
+    store_["PMI_process_mapping"] = "(vector,(0,1," + std::to_string(clients_.size()) + "))";
 }
 
 void PmiServer::receive(int pe, std::string_view bytes) {

@@ -24,6 +24,8 @@ public:
 
     PmiServer(int pes, std::string store_name, Listener& listener);
 
+    // MPICH learns this from the store.
+    void say_that_all_share_a_host();
     // Which of the job's programs the PE runs, for MPI_APPNUM.
     void set_program(int pe, size_t program) { client(pe).program = program; }
     void receive(int pe, std::string_view bytes);

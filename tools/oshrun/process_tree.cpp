@@ -65,7 +65,8 @@ void kill_descendants() {
 SignalSetup block_signals() {
     SignalSetup setup{};
     sigemptyset(&setup.handled);
-    for (const int number : {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGCONT, orphaned_signal()}) {
+    for (const int number :
+         {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD, SIGCONT, orphaned_signal(), relay_signal()}) {
         sigaddset(&setup.handled, number);
     }
     if (!is_ignored(SIGHUP)) sigaddset(&setup.handled, SIGHUP);  // ignored under nohup
@@ -89,13 +90,31 @@ void die_of_interrupt() {
     raise(SIGINT);
 }
 
+// SIGCONT must come as itself to have its effect, and SIGTSTP must not overtake it or fall behind.
+void relay(pid_t supervisor, int number) {
+    sigval value{};
+    value.sival_int = number;
+    if (number == SIGCONT || number == SIGTSTP || sigqueue(supervisor, relay_signal(), value) != 0)
+        kill(supervisor, number);
+}
+
+// Under another name, the supervisor survives `killall -9 oshrun` long enough to clean up. Nor does `pkill -f oshrun`
+// reach both processes, which would look like a signal to the whole group.
+void take_other_name(std::span<char*> own_arguments) {
+    constexpr std::string_view name = "quietus-job";
+    prctl(PR_SET_NAME, name.data());
+    const size_t room = strlen(own_arguments[0]);
+    for (char* word : own_arguments) memset(word, 0, strlen(word));
+    name.copy(own_arguments[0], room);
+}
+
 int wait_for(pid_t supervisor, const sigset_t& handled) {
     bool interrupted = false;
     int status = 0;
     for (;;) {
         const int number = sigwaitinfo(&handled, nullptr);
         if (number == SIGCHLD && waitpid(supervisor, &status, WNOHANG) == supervisor) break;
-        if (number > 0 && number != SIGCHLD) kill(supervisor, number);
+        if (number > 0 && number != SIGCHLD) relay(supervisor, number);
         if (number == SIGTSTP) raise(SIGSTOP);  // so that the shell sees the job stop
         interrupted = interrupted || number == SIGINT;
     }
@@ -105,17 +124,17 @@ int wait_for(pid_t supervisor, const sigset_t& handled) {
 
 }  // namespace
 
-int run_supervised(const std::function<int(const SignalSetup&)>& supervise) {
+int run_supervised(std::span<char*> own_arguments, Orphans orphans,
+                   const std::function<int(const SignalSetup&)>& supervise) {
     const SignalSetup signals = block_signals();
     // After `helper & exec oshrun` there are children that are not the job's.
-    const bool all_are_ours = !has_children();
+    const bool all_are_ours = orphans == Orphans::adopt && !has_children();
     if (all_are_ours) prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t self = getpid();
     const pid_t supervisor = checked(fork(), "start a process");
     if (supervisor == 0) {
-        // Under another name it survives `killall -9 oshrun` long enough to clean up.
-        prctl(PR_SET_NAME, "quietus-job");
-        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        take_other_name(own_arguments);
+        if (orphans == Orphans::adopt) prctl(PR_SET_CHILD_SUBREAPER, 1);
         prctl(PR_SET_PDEATHSIG, orphaned_signal());
         exit(getppid() == self ? supervise(signals) : EXIT_FAILURE);
     }

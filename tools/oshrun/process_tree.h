@@ -6,22 +6,34 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <csignal>
 #include <functional>
 #include <set>
+#include <span>
 
 namespace quietus::oshrun {
 
 // The supervisor gets this one when the process above it dies.
 inline int orphaned_signal() { return SIGRTMIN; }
+// And this one with the number of a signal that the process above has got.
+inline int relay_signal() { return SIGRTMIN + 1; }
+
+// Another launcher runs with these blocked, since oshrun acts on them. Its agents unblock them for the PEs.
+inline constexpr std::array signals_kept_from_launcher{SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                                       SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
 
 struct SignalSetup {
     sigset_t handled;   // blocked in the supervisor, to be read from a signalfd
     sigset_t original;  // the mask that the PEs should get
 };
 
-// Runs `supervise` in a child, and returns its status in the calling process.
-int run_supervised(const std::function<int(const SignalSetup&)>& supervise);
+// What another launcher leaves behind, such as a shared connection of ssh, is not the job's.
+enum class Orphans { adopt, leave };
+
+// Runs `supervise` in a child, and returns its status in the calling process. The child erases `own_arguments`.
+int run_supervised(std::span<char*> own_arguments, Orphans orphans,
+                   const std::function<int(const SignalSetup&)>& supervise);
 
 // Every process below this one, as far as /proc shows them.
 std::set<pid_t> descendants();

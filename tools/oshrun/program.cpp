@@ -76,4 +76,11 @@ Error execution_error(const std::string& file, int error_number) {
     return Error("cannot run " + in_quotes(file) + ": " + cause, status_cannot_run);
 }
 
+void exit_unable_to_run(const std::string& file, int control_channel) {
+    const Error error = execution_error(file, errno);
+    const std::string packet = std::string("cannot_run ") + error.what();
+    send(control_channel, packet.data(), packet.size(), MSG_NOSIGNAL);
+    _exit(error.status);
+}
+
 }  // namespace quietus::oshrun

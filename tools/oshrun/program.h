@@ -26,5 +26,7 @@ void execute(const std::string& file, const std::vector<std::string>& arguments)
 
 // Why a file that was found could not be executed.
 Error execution_error(const std::string& file, int error_number);
+// For a PE that has just failed to execute `file`. It tells oshrun, so that all PEs together get one message.
+[[noreturn]] void exit_unable_to_run(const std::string& file, int control_channel);
 
 }  // namespace quietus::oshrun

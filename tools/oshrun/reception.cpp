@@ -24,27 +24,29 @@ Descriptor listen_for_programs() {
     return listener;
 }
 
-void send_sockets(int caller, std::array<int, 2> sockets) {
-    char byte = 0;
-    iovec data{&byte, 1};
+void send_sockets(int caller, std::string text, const std::vector<Descriptor>& ends) {
+    std::array<int, 2> sockets{ends.front().get(), ends.back().get()};
+    const size_t size = ends.size() * sizeof(int);
+    iovec data{text.data(), text.size()};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof sockets)> control{};
     msghdr message{};
     message.msg_iov = &data;
     message.msg_iovlen = 1;
     message.msg_control = control.data();
-    message.msg_controllen = control.size();
+    message.msg_controllen = CMSG_SPACE(size);
     cmsghdr* rights = CMSG_FIRSTHDR(&message);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(sizeof sockets);
-    memcpy(CMSG_DATA(rights), sockets.data(), sizeof sockets);
+    rights->cmsg_len = CMSG_LEN(size);
+    memcpy(CMSG_DATA(rights), sockets.data(), size);
     sendmsg(caller, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 }  // namespace
 
-Reception::Reception(Loop& loop, Reconnect reconnect)
+Reception::Reception(Loop& loop, int pes, Reconnect reconnect)
     : loop_(loop),
+      pes_(pes),
       reconnect_(std::move(reconnect)),
       listener_(loop, listen_for_programs(), [this] { accept_caller(); }) {}
 
@@ -63,14 +65,8 @@ void Reception::accept_caller() {
 void Reception::serve(Channel& caller) {
     std::array<char, 16> rank{};
     recv(caller.fd(), rank.data(), rank.size() - 1, 0);
-    Descriptor pmi;
-    Descriptor control;
-    Descriptor their_pmi;
-    Descriptor their_control;
-    if (connect_sockets(SOCK_STREAM, pmi, their_pmi) && connect_sockets(SOCK_SEQPACKET, control, their_control) &&
-        reconnect_(pmi::to_integer(rank.data()).value_or(-1), std::move(pmi), std::move(control))) {
-        send_sockets(caller.fd(), {their_pmi.get(), their_control.get()});
-    }
+    const std::vector<Descriptor> ends = reconnect_(pmi::to_integer(rank.data()).value_or(-1));
+    if (!ends.empty()) send_sockets(caller.fd(), std::to_string(pes_), ends);
     caller.close();
 }
 

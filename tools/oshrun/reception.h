@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <list>
+#include <vector>
 
 #include "tools/oshrun/system.h"
 
@@ -10,17 +11,18 @@ namespace quietus::oshrun {
 
 class Reception {
 public:
-    // Takes oshrun's ends for that PE, or returns false to refuse.
-    using Reconnect = std::function<bool(int pe, Descriptor pmi, Descriptor control)>;
+    // Returns the PE's ends of its new sockets, or none to refuse.
+    using Reconnect = std::function<std::vector<Descriptor>(int pe)>;
 
     // Before the PEs are started, since it sets a variable for them.
-    Reception(Loop& loop, Reconnect reconnect);
+    Reception(Loop& loop, int pes, Reconnect reconnect);
 
 private:
     void accept_caller();
     void serve(Channel& caller);
 
     Loop& loop_;
+    const int pes_;
     Reconnect reconnect_;
     Channel listener_;
     std::list<Channel> callers_;

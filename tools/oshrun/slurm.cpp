@@ -30,16 +30,23 @@ long sum_over_nodes(const char* name) {
     return total;
 }
 
-std::string mpi_default_of_site() {
+std::string read_configuration() {
     const std::optional<std::string> scontrol = find_on_path("scontrol");
     // NOLINTNEXTLINE(cert-env33-c): the one word that is not ours is quoted
     FILE* output = scontrol ? popen((for_shell(*scontrol) + " show config 2>/dev/null").c_str(), "re") : nullptr;
     if (output == nullptr) return {};
-    std::array<char, 64> type{};
-    for (std::array<char, 512> line{}; fgets(line.data(), line.size(), output) != nullptr;)
-        sscanf(line.data(), "MpiDefault = %63s", type.data());
+    std::string text = "\n";
+    for (std::array<char, 512> line{}; fgets(line.data(), line.size(), output) != nullptr;) text += line.data();
     pclose(output);
-    return type.data();
+    return text;
+}
+
+std::string setting_of_site(const std::string& name) {
+    static const std::string configuration = read_configuration();
+    const size_t line = configuration.find('\n' + name + ' ');
+    std::array<char, 64> value{};
+    if (line != std::string::npos) sscanf(configuration.c_str() + line, "%*s = %63s", value.data());
+    return value.data();
 }
 
 }  // namespace
@@ -69,9 +76,16 @@ int default_pes(const Placement& placement) {
     return static_cast<int>(std::min<long>(pes, max_pes));
 }
 
+PortRange srun_ports() {
+    const std::string range = setting_of_site("SrunPortRange");
+    std::string_view rest = range;
+    const uint16_t first = pmi::to_integer<uint16_t>(take_word(rest, '-')).value_or(0);
+    return {first, pmi::to_integer<uint16_t>(rest).value_or(first)};
+}
+
 std::string mpi_type() {
     std::string type(variable("SLURM_MPI_TYPE"));
-    if (type.empty()) type = mpi_default_of_site();
+    if (type.empty()) type = setting_of_site("MpiDefault");
     return speaks_pmix && type.starts_with("pmix") ? type : "pmi2";
 }
 

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "tools/oshrun/agent_link.h"
 #include "tools/oshrun/placement.h"
 
 namespace quietus::oshrun::slurm {
@@ -21,5 +22,7 @@ int default_pes(const Placement& placement);
 
 // For srun's --mpi: the user's or the site's choice if the library speaks it, and otherwise pmi2.
 std::string mpi_type();
+// Where a site has a firewall in front of its login nodes, these are the ports that it lets the other nodes reach.
+PortRange srun_ports();
 
 }  // namespace quietus::oshrun::slurm

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <termios.h>
@@ -10,10 +9,14 @@
 #include <array>
 #include <cstdlib>
 
+#include "common/launch/control_channel.h"
+#include "common/launch/reconnection.h"
 #include "tools/oshrun/program.h"
 
 namespace quietus::oshrun {
 namespace {
+
+constexpr int files_of_a_child = 4;
 
 void set_number(const char* name, int value) { setenv(name, std::to_string(value).c_str(), 1); }
 
@@ -39,13 +42,13 @@ bool connect_terminal(Descriptor& ours, Descriptor& theirs) {
     return tcsetattr(theirs.get(), TCSANOW, &mode) == 0;
 }
 
-// Returns the limit as it was.
-rlimit make_room_for(int pes) {
-    constexpr rlim_t files_per_pe = 4;
+}  // namespace
+
+rlimit make_room_for_pes(int pes, int files_per_pe) {
     constexpr rlim_t other_files = 32;
     rlimit original{};
     getrlimit(RLIMIT_NOFILE, &original);
-    const rlim_t needed = files_per_pe * static_cast<rlim_t>(pes) + other_files;
+    const rlim_t needed = static_cast<rlim_t>(files_per_pe) * static_cast<rlim_t>(pes) + other_files;
     if (needed > original.rlim_max) {
         throw Error(std::to_string(pes) + " PEs need " + std::to_string(needed) +
                     " open files, but the hard limit (ulimit -Hn) is " + std::to_string(original.rlim_max));
@@ -54,8 +57,6 @@ rlimit make_room_for(int pes) {
     setrlimit(RLIMIT_NOFILE, &raised);
     return original;
 }
-
-}  // namespace
 
 size_t JobPlan::program_of(int pe) const {
     size_t index = 0;
@@ -66,26 +67,20 @@ size_t JobPlan::program_of(int pe) const {
 Spawner::Spawner(const JobPlan& plan, const sigset_t& signal_mask)
     : plan_(plan),
       signal_mask_(signal_mask),
-      file_limit_(make_room_for(plan.pes)),
+      file_limit_(make_room_for_pes(plan.pes, files_of_a_child)),
       no_input_(open_null()),
       pmi_number_(open_null()),
       control_number_(open_null()) {
-    void* shared = mmap(nullptr, sizeof *failure_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    checked(shared == MAP_FAILED ? -1 : 0, "map memory");
-    failure_ = new (shared) Failure();
-
     // What an outer launcher has set is about oshrun, not about the PEs.
     for (const char* name : {"PMIX_NAMESPACE", "PMIX_RANK", "PMI_PORT", "PMI_ID", "PMI_JOBID", "PMI_SPAWNED",
-                             "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}) {
+                             "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", agent_variable, pe_mark_variable}) {
         unsetenv(name);
     }
     set_number("PMI_FD", pmi_number_.get());
-    set_number("QUIETUS_CONTROL_FD", control_number_.get());
+    set_number(control_channel_variable, control_number_.get());
     set_number("PMI_SIZE", plan.pes);
     set_number("MPI_LOCALNRANKS", plan.pes);
 }
-
-Spawner::~Spawner() { munmap(failure_, sizeof *failure_); }
 
 Spawned Spawner::spawn(int pe) {
     Spawned ours{};
@@ -118,14 +113,7 @@ void Spawner::become_pe(int pe, const Spawned& ends) const {
     set_variables(program.given.exports);
     if (!directory.empty()) setenv("PWD", directory.c_str(), 1);
     if (directory.empty() || chdir(directory.c_str()) == 0) execute(program.file, program.given.command);
-    failure_->pe = pe;
-    failure_->error_number = errno;
-    _exit(status_cannot_run);
-}
-
-std::optional<Error> Spawner::failure() const {
-    if (failure_->error_number == 0) return std::nullopt;
-    return execution_error(plan_.programs[plan_.program_of(failure_->pe)].file, failure_->error_number);
+    exit_unable_to_run(program.file, ends.control.get());
 }
 
 }  // namespace quietus::oshrun

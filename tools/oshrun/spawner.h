@@ -4,9 +4,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <atomic>
 #include <csignal>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,13 +23,14 @@ struct JobPlan {
     std::vector<PlannedProgram> programs;
     int pes = 1;
     std::vector<CpuSet> cpus;  // for each PE, or none
-    std::optional<double> timeout;
     OutputTags tags = OutputTags::none;
-    double grace = 0;
 
     // An index into `programs`.
     size_t program_of(int pe) const;
 };
+
+// Raises the limit on open files, and returns it as it was. Throws Error if it is still too low.
+rlimit make_room_for_pes(int pes, int files_per_pe);
 
 // oshrun's ends of what connects it to a PE.
 struct Spawned {
@@ -48,12 +47,8 @@ class Spawner {
 public:
     // Throws Error when the limit on open files is too low for the job.
     Spawner(const JobPlan& plan, const sigset_t& signal_mask);
-    Spawner(Spawner&&) = delete;
-    ~Spawner();
 
     Spawned spawn(int pe);
-    // Why PEs could not execute the program, if so. Known once such a PE has exited.
-    std::optional<Error> failure() const;
 
 private:
     [[noreturn]] void become_pe(int pe, const Spawned& ends) const;
@@ -66,11 +61,6 @@ private:
     // Every PE gets its sockets under these two numbers, which are low and not among those that it inherits.
     Descriptor pmi_number_;
     Descriptor control_number_;
-    struct Failure {
-        std::atomic<int> pe;
-        std::atomic<int> error_number;
-    };
-    Failure* failure_ = nullptr;  // shared with the children, so that nobody waits for an exec
 };
 
 }  // namespace quietus::oshrun

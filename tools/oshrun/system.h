@@ -20,7 +20,6 @@ namespace quietus::oshrun {
 
 // As the shell and timeout(1) use them.
 constexpr int status_usage = 2;
-constexpr int status_timeout = 124;
 constexpr int status_cannot_run = 126;
 constexpr int status_not_found = 127;
 constexpr int status_of_signal(int signal) { return 128 + signal; }
@@ -122,6 +121,8 @@ private:
 // A descriptor that is watched until it is closed, which its own action may do.
 class Channel {
 public:
+    using Buffer = std::array<char, 4096>;
+
     Channel(Loop& loop, Descriptor fd, std::function<void()> on_readable)
         : loop_(loop), on_readable_(std::move(on_readable)) {
         replace(std::move(fd));
@@ -132,6 +133,16 @@ public:
     void close() {
         event_->cancel();
         fd_.reset();
+    }
+    // From a socket. Empty when there is nothing to read. Closes the channel at its end.
+    std::string_view receive(Buffer& buffer) {
+        if (!is_open()) return {};
+        ssize_t count = recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+        // A process that exits with a message unread resets the socket, which is reported ahead of its own last words.
+        if (count < 0 && errno == ECONNRESET) count = recv(fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+        if (count > 0) return {buffer.data(), static_cast<size_t>(count)};
+        if (count == 0 || (errno != EAGAIN && errno != EINTR)) close();
+        return {};
     }
     // Not from its own action.
     void replace(Descriptor fd) {

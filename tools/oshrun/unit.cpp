@@ -1,5 +1,8 @@
 // The rest of oshrun, compiled as one translation unit: the standard headers take most of the compiler's time.
+#include "tools/oshrun/agent.cpp"
+#include "tools/oshrun/agent_link.cpp"
 #include "tools/oshrun/allocation.cpp"
+#include "tools/oshrun/child_pes.cpp"
 #include "tools/oshrun/cpu_claims.cpp"
 #include "tools/oshrun/forwarder.cpp"
 #include "tools/oshrun/handover.cpp"
@@ -10,5 +13,8 @@
 #include "tools/oshrun/process_tree.cpp"
 #include "tools/oshrun/program.cpp"
 #include "tools/oshrun/reception.cpp"
+#include "tools/oshrun/remote_pes.cpp"
+#include "tools/oshrun/served_pes.cpp"
+#include "tools/oshrun/signals.cpp"
 #include "tools/oshrun/slurm.cpp"
 #include "tools/oshrun/spawner.cpp"
