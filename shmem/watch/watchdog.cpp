@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "common/ending/ending.h"
 #include "common/ending/failure.h"
 #include "common/launch/control_channel.h"
 #include "common/output/message.h"
@@ -152,6 +153,8 @@ void Watchdog::answer_oshrun() {
     } else if (request == "where") {
         tell_oshrun("roughly " + where(false));  // source lines may take longer than oshrun waits
         tell_oshrun("at " + where(true));
+    } else if (request == "ending") {
+        advance(JobEvent::news_of_ending);
     } else if (request && request->empty()) {
         kill(getpid(), SIGKILL);  // oshrun is gone, and the job with it
     }

@@ -121,6 +121,8 @@ void Job::terminate(int number, bool allows_saving) {
     if (may_save_) {
         processes_->catch_up();
         for (const Pe& pe : pes_) send_to_library(pe, "saving");
+    } else {
+        warn_of_ending();
     }
     processes_->pass_on(number);
 }
@@ -211,9 +213,6 @@ void Job::escalate() {
     if (stage_ == Stage::flushing) return;
     if (stage_ == Stage::lingering && timed_out_) {
         terminate(SIGTERM, true);
-    } else if (stage_ == Stage::lingering) {
-        enter(Stage::terminating, grace_after_sigterm);
-        processes_->signal_everyone(SIGTERM);
     } else if (stage_ == Stage::saving) {
         say("the time to save has run out; --grace sets it");
         end_saving();
@@ -222,6 +221,11 @@ void Job::escalate() {
         say(std::string("waiting for the PEs to save their state; a ") + (timed_out_ ? "" : "second ") +
             "signal ends them at once");
         enter(Stage::saving, options_.grace - grace_after_sigterm);
+    } else if (warn_of_ending()) {
+        stage_timer_.start(spread_of_group_signal);
+    } else if (stage_ == Stage::lingering) {
+        enter(Stage::terminating, grace_after_sigterm);
+        processes_->signal_everyone(SIGTERM);
     } else if (kill_rounds_++ < most_kill_rounds) {
         enter(Stage::killing, kill_interval);
         processes_->signal_everyone(SIGKILL);
@@ -230,6 +234,14 @@ void Job::escalate() {
         status_ = std::max(status_, 1);
         all_gone();
     }
+}
+
+// Agents cannot all signal at the same moment, so the PEs hear of it first, or one would report another lost. False if
+// there is no need.
+bool Job::warn_of_ending() {
+    if (!has_launcher_ || std::exchange(has_warned_, true)) return false;
+    for (const Pe& pe : pes_) send_to_library(pe, "ending");
+    return true;
 }
 
 void Job::nobody_is_saving() {

@@ -65,6 +65,7 @@ private:
     void apply(const Verdict& verdict);
     void enter(Stage stage, double seconds);
     void escalate();
+    bool warn_of_ending();
     void nobody_is_saving() override;
     void end_if_all_have_saved();
     void end_saving();
@@ -107,6 +108,7 @@ private:
     bool has_launcher_ = false;
     // It has, unless oshrun itself has seen why the job ends. Under mpirun, only it learns the status of MPI_Abort.
     bool launcher_has_last_word_ = true;
+    bool has_warned_ = false;
     bool was_signalled_ = false;
     bool may_save_ = false;  // the job is ending by SIGTERM or --timeout
     bool is_suspended_ = false;

@@ -7,6 +7,7 @@
 // to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`. The first to
 // send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`.
 // On SIGTERM oshrun sends `saving`. A PE then sends `saved` in place of a failing exit, and `finalizing` in teardown.
+// Across hosts, oshrun sends `ending` before a signal that the PEs are not meant to survive.
 // `abort STATUS` stands for PMI-1's request of that name, and a PE sends it itself under PMIx. oshrun's own parts add
 // `broke_pmi HOW` and `cannot_run TEXT`.
 #include <algorithm>
