@@ -33,7 +33,7 @@ PHONY =
 
 # Most sources are compiled through a unit.cpp that includes them, so Automake does not know them.
 source_directories = common common/* spml spml/* shmem \
-	$(addprefix shmem/, api call collectives heap lifecycle locks observe teams watch) tools/oshrun tools/oshcheck
+	$(addprefix shmem/, api call collectives fortran fortran/module heap lifecycle locks observe teams watch) tools/oshrun tools/oshcheck
 EXTRA_DIST += $(foreach directory,$(source_directories),$(wildcard $(addprefix $(srcdir)/$(directory)/,*.cpp *.h)))
 
 # Tools link libcommon, and the unit tests both halves. With the tag, libtool compiles each source once, as PIC.
@@ -45,7 +45,7 @@ libcore_la_LIBADD = $(UCX_LIBS) $(LIBDW_LIBS)
 
 # The soname is libquietus.so.$(abi_major). Raise the minor number for an addition and the major for a break.
 abi_major = 1
-abi_minor = 0
+abi_minor = 1
 shared_library = libquietus.so.$(abi_major).$(abi_minor).0
 version_script = $(srcdir)/packaging/libquietus.map
 library_link_flags = -rpath /usr/lib -version-number $(abi_major):$(abi_minor):0 \

@@ -20,6 +20,7 @@ QUIETUS_CHECK_LIBC
 AC_ARG_VAR([FC], [Fortran compiler behind oshfort (gfortran); "no" leaves Fortran out])
 AC_CHECK_TOOL([FC], [gfortran], [no])
 AM_CONDITIONAL([HAVE_FORTRAN], [test "x$FC" != xno])
+QUIETUS_CHECK_FORTRAN_MODULE
 
 LT_INIT([pic-only])
 AS_IF([test "x$enable_shared" != xyes || test "x$enable_static" != xyes],
@@ -85,5 +86,5 @@ AC_MSG_NOTICE([Quietus $PACKAGE_VERSION
     prefix     $prefix
     UCX        $ucx_version
     PMIx       $pmix_version
-    Fortran    $FC
+    Fortran    $FC$fortran_remark
     sanitizer  $enable_sanitizer])

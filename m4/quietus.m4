@@ -16,6 +16,20 @@ AC_DEFUN([QUIETUS_REQUIRE_CXX20], [
     CXXFLAGS=$quietus_saved_flags
 ])
 
+dnl QUIETUS_CHECK_FORTRAN_MODULE
+dnl Sets MODULE_COMPILER to the major version of the gfortran that compiles the module, or to nothing. gfortran 11
+dnl passes only the first character of a constant string to an argument of any rank.
+AC_DEFUN([QUIETUS_CHECK_FORTRAN_MODULE], [
+    MODULE_COMPILER=
+    AS_IF([test "x$FC" != xno && $FC --version 2>/dev/null | grep '^GNU Fortran' >/dev/null],
+          [MODULE_COMPILER=`$FC -dumpversion | sed 's/[[^0-9]].*//'`
+           test "$MODULE_COMPILER" -ge 12 || MODULE_COMPILER=])
+    AS_IF([test "x$FC" != xno && test -z "$MODULE_COMPILER"],
+          [fortran_remark=", which is not gfortran 12 or later and cannot use the module"])
+    AC_SUBST([MODULE_COMPILER])
+    AM_CONDITIONAL([HAVE_FORTRAN_MODULE], [test -n "$MODULE_COMPILER"])
+])
+
 dnl QUIETUS_CHECK_LIBC
 dnl Sets OLD_LIBC_FLAGS.
 AC_DEFUN([QUIETUS_CHECK_LIBC], [

@@ -7,18 +7,6 @@
 namespace quietus::fortran {
 namespace {
 
-// REAL*16 is IEEE quadruple precision, which on x86 is not C's long double.
-#ifdef __SIZEOF_FLOAT128__
-using Real16 = __float128;
-#else
-using Real16 = long double;
-#endif
-
-Real16 max(Real16 a, Real16 b) { return a < b ? b : a; }
-Real16 min(Real16 a, Real16 b) { return b < a ? b : a; }
-Real16 sum(Real16 a, Real16 b) { return a + b; }
-Real16 prod(Real16 a, Real16 b) { return a * b; }
-
 // Copies each element, since neither a COMMON block nor the library's own buffers need be aligned to 16 bytes.
 template <Real16 (*combine)(Real16, Real16)>
 void fold(void* out, const void* a, const void* b, size_t elements) {

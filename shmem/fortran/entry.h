@@ -9,6 +9,7 @@
 
 #include "common/ending/failure.h"
 #include "shmem/call/binding.h"
+#include "shmem/fortran/kinds.h"
 
 // Defines pNAME_, with NAME_ as a weak alias. Fortran passes every argument by address, and after them the lengths of
 // character arguments, which a routine that ignores them need not declare. The body follows PARAMETERS.
@@ -23,9 +24,6 @@ namespace quietus::fortran {
 
 // A default INTEGER that the routine only reads.
 using Integer = const int&;
-
-// gfortran's .TRUE. is exactly 1.
-using Logical = int;
 
 // Fortran's counts are signed; as a size_t a negative one would be reported as an enormous transfer.
 inline size_t count(int nelems) {

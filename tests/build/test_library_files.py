@@ -11,7 +11,7 @@ from toolchain import needed_libraries, succeed
 pytestmark = pytest.mark.no_sanitizer
 SHARED = PREFIX / "lib/libquietus.so"
 LEGACY = "start_pes|_my_pe|_num_pes|shmalloc|shfree|shrealloc|shmemalign"
-FORTRAN = "(start_pes|my_pe|num_pes|shpalloc|shpdeallc|shpclmove)_"
+FORTRAN = "(start_pes|my_pe|num_pes|shpalloc|shpdeallc|shpclmove|quietus_[a-z0-9_]+)_"
 
 
 def destructors_in(file):

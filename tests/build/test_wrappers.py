@@ -130,7 +130,7 @@ def test_a_mistake_gets_one_line(argument, compiler, status, message):
 
 def test_shown_flags_build_a_program(tmp_path):
     compile_flags, link_flags = (shlex.split(succeed(OSHCC, f"--showme:{part}")) for part in ("compile", "link"))
-    assert "-pthread" in compile_flags and "-lquietus" not in compile_flags
+    assert "-D_REENTRANT" in compile_flags and "-lquietus" not in compile_flags
     assert succeed(OSHCC, "--showme") == succeed(OSHCC, "-show")
     succeed("gcc", *compile_flags, CHECK_H, *SOURCES, *link_flags, "-o", tmp_path / "ring")
     check_ring(tmp_path / "ring")

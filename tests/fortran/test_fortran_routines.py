@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from fortran_support import HERE, LINKS, assert_passed, needs_fortran, program
+from fortran_support import HERE, LINKS, MODULE, assert_passed, needs_fortran, program, symbols
 from harness import PREFIX, build, run
 
 pytestmark = needs_fortran
@@ -14,12 +14,6 @@ pytestmark = needs_fortran
 ROUTINES = {line for line in (HERE / "routines.txt").read_text().splitlines() if not line.startswith("#")}
 FAMILIES = ["setup.f90", "transfers.f90", "atomics.f90", "locks.f90", "collectives.f90", "reductions.f90", "heap.f90"]
 SMALL_HEAP = {"SHMEM_SYMMETRIC_SIZE": "64m"}
-
-
-def symbols(file, *options):
-    """Maps each name to nm's letter for it."""
-    listing = subprocess.run(["nm", "-P", *options, file], capture_output=True, text=True, check=True).stdout
-    return {name.split("@")[0]: kind for name, kind in re.findall(r"^(\S+) (\w)\b", listing, re.M)}
 
 
 @pytest.mark.sanitize
@@ -73,8 +67,11 @@ def test_a_tool_can_replace_a_routine(link, path):
 
 def test_exported_names_are_the_specifications():
     exported = symbols(PREFIX / "lib/libquietus.so", "-D", "--defined-only")
+    of_module = re.findall(r"(?:function|subroutine) (quietus_\w+)", MODULE.read_text())
+    of_module += re.findall(r"name='(\w+)_'", MODULE.read_text())
     assert {name: kind for name, kind in exported.items() if name.endswith("_")} == {
-        **{f"{name}_": "W" for name in ROUTINES}, **{f"p{name}_": "T" for name in ROUTINES}}
+        **{f"{name}_": "W" for name in ROUTINES}, **{f"p{name}_": "T" for name in ROUTINES},
+        **{f"{name}_": "T" for name in of_module}}
 
 
 def test_every_routine_is_used_by_a_test():

@@ -5,6 +5,7 @@ fill_template = sed \
 	-e "s|[@]WRAPPER@|$(@F)|g" \
 	-e "s|[@]VERSION@|$(VERSION)|g" \
 	-e "s|[@]CC@|$(CC)|g" -e "s|[@]CXX@|$(CXX)|g" -e "s|[@]FC@|$(FC)|g" \
+	-e "s|[@]MODULE_COMPILER@|$(MODULE_COMPILER)|g" \
 	-e "s|[@]SANITIZER_FLAGS@|$(SANITIZER_FLAGS)|g" \
 	-e "s|[@]SHARED_DEPENDENCIES@|$(strip $(UCX_LIBS) $(LIBEVENT_LIBS) $(LIBDW_LIBS) $(LIBS))|g" \
 	-e "s|[@]STATIC_LIBS@|$(strip $(STATIC_LIBS))|g" \

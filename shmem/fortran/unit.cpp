@@ -1,0 +1,12 @@
+// Both Fortran interfaces, compiled as one translation unit: the standard headers take much of the compiler's time.
+#include "shmem/fortran/collectives.cpp"
+#include "shmem/fortran/communication.cpp"
+#include "shmem/fortran/heap.cpp"
+#include "shmem/fortran/module/array.cpp"
+#include "shmem/fortran/module/collectives.cpp"
+#include "shmem/fortran/module/entry.cpp"
+#include "shmem/fortran/module/management.cpp"
+#include "shmem/fortran/module/transfers.cpp"
+#include "shmem/fortran/module/waits.cpp"
+#include "shmem/fortran/setup.cpp"
+#include "shmem/fortran/strings.cpp"
