@@ -6,6 +6,7 @@ dist_examples_DATA = \
 	examples/forall.c \
 	examples/hello.c \
 	examples/histogram.c \
+	examples/pagerank.cpp \
 	examples/remote_calls.cpp \
 	examples/start_pes.c \
 	examples/start_pes.f \

@@ -22,6 +22,10 @@ public:
     size_t* begin(size_t count, Body body, void* argument, size_t stack_size);
     // Returns when all have returned.
     void finish();
+    // No further iteration starts.
+    void stop() { next_ = count_; }
+    // Whether the thread is in an iteration, and not in a handler that runs inside one.
+    static bool is_in_iteration();
 
     // Suspends the current iteration, which has just added to the open batch number `batch` for `pe`, until the count
     // of `completed` batches reaches that number.

@@ -1,6 +1,8 @@
 // Calls of a handler on another PE. They wait in that PE's inbox until its program asks for them to be run.
 #pragma once
 
+#include <exception>
+
 #include "spml/calls/outboxes.h"
 
 namespace quietus::spml {
@@ -18,7 +20,9 @@ public:
     struct Handler {
         void (*function)(const void* data, size_t bytes_or_count, int from, void* argument);
         void* argument;
-        size_t item_bytes;  // zero for one that takes a call at a time
+        size_t item_bytes;                            // zero for one that takes a call at a time
+        int exceptions = std::uncaught_exceptions();  // that were on their way when it was registered
+        bool is_muted = false;
     };
     static constexpr int most_handlers = UINT16_MAX;
 
@@ -26,6 +30,15 @@ public:
 
     // Handlers are numbered from 1.
     int add_handler(const Handler& handler);
+    // Calls that arrive from now on are dropped. It waits for a handler that another thread is running.
+    void mute_handler(int handler);
+    // After a drain. Every PE removes the same handlers in the same order, and so reuses the same numbers.
+    void remove_handler(int handler);
+    // Null if the number is not in use.
+    const Handler* find(int handler) const {
+        return handler >= 1 && handler <= handlers() && table()[handler].function != nullptr ? &table()[handler]
+                                                                                             : nullptr;
+    }
     int handlers() const { return handler_count_.load(std::memory_order_acquire); }
     size_t item_bytes(int handler) const { return table()[handler].item_bytes; }
 
@@ -59,6 +72,7 @@ private:
     Outboxes outboxes_;
     Mapping handler_table_;  // only the pages that are used exist
     std::atomic<int> handler_count_{0};
+    std::vector<int> free_numbers_;
     std::atomic<uint64_t> activity_at_poll_{0};
 
     // One thread at a time runs handlers, and has the packets that have been taken from the inbox.

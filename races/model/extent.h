@@ -16,12 +16,13 @@ struct Extent {
     size_t element_size = 1;
 
     static Extent of(const volatile void* start, size_t count, size_t element_size) {
-        if (count > largest / element_size) return {};
+        if (element_size == 0 || count > largest / element_size) return {};
         return {address_of(start), count * element_size, 1, 0, element_size};
     }
     static Extent strided(const void* start, ptrdiff_t stride, size_t block, size_t blocks, size_t element_size) {
         const auto step = static_cast<size_t>(stride);
-        if (stride < 1 || step < block || blocks == 0 || step > largest / element_size / blocks) return {};
+        if (stride < 1 || step < block || blocks == 0 || element_size == 0) return {};
+        if (step > largest / element_size / blocks) return {};
         if (step == block) return of(start, block * blocks, element_size);
         return {address_of(start), block * element_size, blocks, step * element_size, element_size};
     }

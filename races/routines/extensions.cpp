@@ -52,6 +52,20 @@ int complete_collective(const Routine& routine, shmemx_req_h* request, int (*lib
     return result;
 }
 
+// The block has the addresses of the largest count on every PE.
+void* allocate_uneven(const Routine& routine, size_t size, const size_t* counts, FunctionRef<void*()> library) {
+    imply_quiet(routine);
+    void* const block = [&] {
+        const CheckedCollective barrier(routine, SHMEM_TEAM_WORLD);
+        return library();
+    }();
+    if (!routine || block == nullptr) return block;
+    Checker& checker = routine.checker();
+    checker.layout->add_block(block, *std::max_element(counts, counts + checker.pes) * size, routine.site());
+    checker.file.zone(checker.pe).end_of_use = checker.layout->end_of_use();
+    return block;
+}
+
 }  // namespace
 
 #define CHECK_shmemx_atomic_add(...) UPDATE(__VA_ARGS__, value, pe)
@@ -84,6 +98,13 @@ int complete_collective(const Routine& routine, shmemx_req_h* request, int (*lib
 
 QUIETUS_EXTENSION_FAMILIES(TYPED_ROUTINE, QUIETUS_EVERY)
 QUIETUS_X_MOVE_FAMILY(TYPED_ROUTINE, , mem, void)
+
+ROUTINE(int, shmemx_alltoalls_items,
+        (shmem_team_t team, void* dest, const void* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, size_t size),
+        const CheckedCollective check(routine, team, {Buffering::alltoall, dest, source, nelems, size, 0, dst, sst});
+        return library(team, dest, source, dst, sst, nelems, size))
+ROUTINE(void*, shmemx_calloc_uneven, (size_t count, size_t size, size_t alignment, size_t* counts),
+        return allocate_uneven(routine, size, counts, [&] { return library(count, size, alignment, counts); }))
 
 ROUTINE(int, shmemx_sync_nb, (shmem_team_t team, shmemx_req_h* request),
         return start_collective(routine, team, {}, request, [&] { return library(team, request); }))

@@ -1,4 +1,4 @@
-// shmemx_forall and remote calls, in which the library runs the program's code.
+// shmemx_forall, remote calls and the other routines in which the library runs the program's code.
 #include "races/hooks/reuse.h"
 #include "races/routines/checks.h"
 
@@ -94,6 +94,71 @@ void meet_after_drain(const Routine& routine) {
     pshmem_sync_all();
 }
 
+void after_unregister(const Routine& routine) {
+    if (!routine || !quietus_checker_services.has_postponed_calls()) return meet_after_drain(routine);
+    routine.thread().acquire(&handlers_turn);
+    const CheckedCollective sync(routine, SHMEM_TEAM_WORLD);  // which the library makes later
+    routine.checker().expect_unseen_order("a collective that an exception has put off");
+}
+
+using CombineFunction = int (*)(void*, const void*, size_t, void*);
+
+struct Combination {
+    CombineFunction function;
+    void* argument;
+    size_t size;
+
+    static int run(void* left, const void* right, size_t count, void* self) {
+        const Combination& combination = *static_cast<Combination*>(self);
+        const InProgram scope;
+        const int result = combination.function(left, right, count, combination.argument);
+        forget_memory(left, count * combination.size);  // both are the library's
+        forget_memory(right, count * combination.size);
+        return result;
+    }
+};
+
+using RoomFunction = void* (*)(size_t, void*);
+
+struct Room {
+    RoomFunction function;
+    void* argument;
+    void* dest = nullptr;
+    size_t count = 0;
+
+    static void* give(size_t count, void* self) {
+        Room& room = *static_cast<Room*>(self);
+        const InProgram scope;
+        room.count = count;
+        return room.dest = room.function(count, room.argument);
+    }
+};
+
+int check_exchange_of_parts(const Routine& routine, decltype(&pshmemx_exchange_parts) library, shmem_team_t team,
+                            const void* const* parts, size_t* counts, size_t nparts, size_t size, Room room) {
+    const bool is_checked = routine && parts != nullptr && counts != nullptr &&
+                            nparts == static_cast<size_t>(routine.checker().handles.size_of(team));
+    const Vector<size_t> sent(counts, counts + (is_checked ? nparts : 0));
+    const auto read_parts = [&] {
+        for (size_t rank = 0; rank < sent.size(); rank++) {
+            routine.thread().record(Extent::of(parts[rank], sent[rank], size),
+                                    {.site = routine.site(), .traits = Access::local_buffer});
+        }
+    };
+    // As with any collective, a member may read before the others have entered, and after they have left.
+    read_parts();
+    const int result = [&] {
+        const CheckedCollective check(routine, team);
+        return library(team, parts, counts, nparts, size, room.function == nullptr ? nullptr : Room::give, &room);
+    }();
+    read_parts();
+    if (is_checked && result == 0) {
+        routine.thread().record(Extent::of(room.dest, room.count, size),
+                                {.site = routine.site(), .traits = Access::writes | Access::local_buffer});
+    }
+    return result;
+}
+
 }  // namespace
 
 // Code that was compiled without the checker inlines these, unless the two names differ in address.
@@ -114,5 +179,16 @@ ROUTINE(shmemx_handler_t, shmemx_register_items, (size_t item_bytes, HandlerFunc
         return library(item_bytes, fn == nullptr ? nullptr : Handler::run, new Handler{fn, arg, item_bytes}))
 ROUTINE(int, shmemx_poll, (), return library())
 ROUTINE(void, shmemx_drain, (), library(); meet_after_drain(routine))
+ROUTINE(void, shmemx_unregister, (shmemx_handler_t handler), library(handler); after_unregister(routine))
+
+ROUTINE(int, shmemx_reducemem,
+        (shmem_team_t team, void* dest, const void* source, size_t nreduce, size_t size, CombineFunction op, void* arg),
+        const CheckedCollective check(routine, team, {Buffering::each, dest, source, nreduce, size});
+        Combination combination{op, arg, size};
+        return library(team, dest, source, nreduce, size, op == nullptr ? nullptr : Combination::run, &combination))
+ROUTINE(int, shmemx_exchange_parts,
+        (shmem_team_t team, const void* const* parts, size_t* counts, size_t nparts, size_t size, RoomFunction room,
+         void* arg),
+        return check_exchange_of_parts(routine, library, team, parts, counts, nparts, size, {room, arg}))
 
 }  // namespace quietus::races

@@ -136,3 +136,9 @@ QUIETUS_EXTENDED_AMO_TYPES(MINMAX)
 QUIETUS_FLOATING_AMO_TYPES(FLOATING)
 QUIETUS_OLD_EXTENDED_AMO_TYPES(OLD_EXTENDED)
 QUIETUS_OLD_AMO_TYPES(OLD_STANDARD)
+
+// shmem.h declares it only where it may take the generic names.
+extern "C" QUIETUS_API long shmem_swap(long* dest, long value, int pe);
+ROUTINE(long, shmem_swap, long* dest, long value, int pe) {
+    return fetch<AtomicOp::swap>(DefaultContext(), dest, value, pe, HERE);
+}

@@ -47,6 +47,27 @@ constexpr Signature signature_of(Collective kind, TypeName type = TypeName::of_m
     if (!call) fail("called after the PE was finalized at exit");
 }
 
+// For the collectives that are given the size of their elements.
+inline Signature signature_of_items(Collective kind, size_t count, size_t size) {
+    if (size == 0) fail("the size of an element is 0; pass its sizeof");
+    return {.kind = kind, .root = static_cast<int32_t>(size), .bytes = size_of_array(count, size)};
+}
+
+// While it lives, a collective runs a function of the program's, which only some members may be running.
+class InCallback {
+public:
+    explicit InCallback(const char* what) { this_thread.callback = what; }
+    ~InCallback() {
+        this_thread.callback = nullptr;
+        this_thread.call = call_;
+    }
+    InCallback(const InCallback&) = delete;
+    InCallback& operator=(const InCallback&) = delete;
+
+private:
+    Site call_ = this_thread.call;
+};
+
 inline int start(Nonblocking where, const CollectiveArguments& arguments) {
     if (where.request == nullptr) fail_on_null_request();
     Team& team = team_of(where.team);

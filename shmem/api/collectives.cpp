@@ -1,4 +1,5 @@
 // Collective routines that synchronize or move data.
+#include <climits>
 #include <numeric>
 #include <vector>
 
@@ -96,9 +97,11 @@ int alltoall(Where where, const Buffers& buffers, Site site) {
 }
 
 template <class Where>
-int alltoalls(Where where, const Buffers& buffers, ptrdiff_t dst, ptrdiff_t sst, Site site) {
-    const DataCall call(site, where, Collective::alltoalls, buffers);
+int alltoalls(Where where, const Buffers& buffers, ptrdiff_t dst, ptrdiff_t sst, Site site,
+              Collective kind = Collective::alltoalls) {
+    DataCall call(site, where, kind, buffers);
     const size_t size = buffers.element_size;
+    if (kind == Collective::alltoalls_items) call.signature = signature_of_items(kind, buffers.count, size);
     const size_t elements = call.bytes_of_all() / size;
     const size_t dest_stride = elements != 0 ? stride_in_bytes("destination", dst, 1, size) : 0;
     const size_t source_stride = elements != 0 ? stride_in_bytes("source", sst, 1, size) : 0;
@@ -115,6 +118,17 @@ size_t elements_sent(shmem_team_t handle, const size_t* counts) {
     return team != nullptr && counts != nullptr ? std::accumulate(counts, counts + team->group.size(), size_t{0}) : 0;
 }
 
+// Their sum does not overflow either.
+std::vector<size_t> sizes_of_parts(const Group& group, const size_t* counts, size_t element_size) {
+    std::vector<size_t> sizes(group.size());
+    size_t total = 0;
+    for (size_t rank = 0; rank < sizes.size(); rank++) {
+        sizes[rank] = size_of_array(counts[rank], element_size);
+        total = size_of_array(total + counts[rank], element_size) / element_size;
+    }
+    return sizes;
+}
+
 // `buffers.count` is the capacity of `dest`.
 int exchange(shmem_team_t team, const Buffers& buffers, size_t* received, const size_t* counts, Site site) {
     const size_t element_size = buffers.element_size;
@@ -123,13 +137,8 @@ int exchange(shmem_team_t team, const Buffers& buffers, size_t* received, const 
     Group& group = group_of(team);
     check_local_buffer(counts, group.size() * sizeof *counts);
     check_local_buffer(received, group.size() * sizeof *received);
-    std::vector<size_t> sizes(group.size());
-    size_t total = 0;
-    for (size_t rank = 0; rank < sizes.size(); rank++) {
-        sizes[rank] = size_of_array(counts[rank], element_size);
-        total = size_of_array(total + counts[rank], element_size) / element_size;
-    }
-    check_local_buffer(buffers.source, total * element_size);
+    std::vector<size_t> sizes = sizes_of_parts(group, counts, element_size);
+    check_local_buffer(buffers.source, std::accumulate(sizes.begin(), sizes.end(), size_t{0}));
     const size_t capacity = size_of_array(buffers.count, element_size);
     check_collective_buffer(buffers.dest, capacity);
 
@@ -156,6 +165,36 @@ ROUTINE(int, shmemx_sync_nb, shmem_team_t team, shmemx_req_h* request) {
 }
 
 #define THE_BUFFERS(SIZE, TYPE_NAME) (Buffers{dest, source, nelems, SIZE, TypeName::TYPE_NAME})
+
+ROUTINE(int, shmemx_alltoalls_items, shmem_team_t team, void* dest, const void* source, ptrdiff_t dst, ptrdiff_t sst,
+        size_t nelems, size_t size) {
+    return alltoalls(team, THE_BUFFERS(size, of_mem), dst, sst, HERE, Collective::alltoalls_items);
+}
+
+ROUTINE(int, shmemx_exchange_parts, shmem_team_t team, const void* const* parts, size_t* counts, size_t nparts,
+        size_t size, void* (*room)(size_t, void*), void* arg) {
+    const size_t elements = counts != nullptr && nparts <= INT_MAX ? std::reduce(counts, counts + nparts) : 0;
+    const Call call(HERE, Call::synchronizes, -1, elements * size);
+    require_other_pes(call);
+    Group& group = group_of(team);
+    if (nparts != static_cast<size_t>(group.size()))
+        fail("there are %zu parts for %d members; pass one for each, even if it is empty", nparts, group.size());
+    const Signature signature = signature_of_items(Collective::exchange_parts, 0, size);
+    if (room == nullptr) fail("`room` is NULL; pass a function");
+    check_local_buffer(parts, nparts * sizeof *parts);
+    check_local_buffer(counts, nparts * sizeof *counts);
+    std::vector<size_t> sizes = sizes_of_parts(group, counts, size);
+    for (size_t rank = 0; rank < nparts; rank++) check_local_buffer(parts[rank], sizes[rank], BufferUse::source);
+
+    const auto dest_for = [&](size_t bytes) {
+        const InCallback scope("the function that gives room for an exchange");
+        return room(bytes / size, arg);
+    };
+    const bool fits = collectives::exchange_parts(
+        group, signature, dest_for, [&](int rank) { return parts[rank]; }, sizes);
+    std::transform(sizes.begin(), sizes.end(), counts, [&](size_t bytes) { return bytes / size; });
+    return fits ? 0 : 1;
+}
 
 // Names are PREFIX, the collective, and SUFFIX.
 #define ON_TEAMS(PREFIX, SUFFIX, TYPE, SIZE, TYPE_NAME)                                                       \

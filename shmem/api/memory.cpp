@@ -4,6 +4,7 @@
 #include "common/ending/failure.h"
 #include "shmem/api/routine.h"
 #include "shmem/call/postponed.h"
+#include "shmem/collectives/algorithms.h"
 
 using namespace quietus;
 
@@ -46,10 +47,19 @@ void release(void* block) {
     heap.release(offset, [&](const auto& bookkeeping) { barrier(Collective::free, offset, 0, bookkeeping); });
 }
 
+void check_alignment(size_t alignment) {
+    if (!std::has_single_bit(alignment)) fail("the alignment is %zu; it must be a power of two", alignment);
+}
+
+// An overflow gives a size that no heap has room for.
+size_t saturated_product(size_t count, size_t size) {
+    size_t bytes = 0;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
 void* malloc_routine(Site site, size_t size, size_t alignment) {
     const Call call(site);
-    if (size != 0 && !std::has_single_bit(alignment))
-        fail("the alignment is %zu; it must be a power of two", alignment);
+    if (size != 0) check_alignment(alignment);
     return allocate(size, alignment);
 }
 
@@ -89,11 +99,29 @@ ROUTINE(void*, shmem_malloc_with_hints, size_t size, long hints) {
 
 ROUTINE(void*, shmem_calloc, size_t count, size_t size) {
     const Call call(HERE);
-    size_t bytes = 0;
-    if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+    const size_t bytes = saturated_product(count, size);
     if (bytes == 0) return nullptr;
     require_running();
-    void* block = runtime().heap.allocate_zeroed(bytes);
+    void* block = runtime().heap.allocate_zeroed(bytes, 1, bytes);
     barrier(Collective::allocate, bytes);
     return block;
 }
+
+// Every PE sets aside addresses for the largest count, and touches only those for its own.
+ROUTINE(void*, shmemx_calloc_uneven, size_t count, size_t size, size_t alignment, size_t* counts) {
+    const Call call(HERE);
+    require_running();
+    check_collective_is_allowed();
+    check_alignment(alignment);
+    Runtime& job = runtime();
+    check_local_buffer(counts, job.world.size() * sizeof *counts, BufferUse::destination);
+    const auto type = static_cast<int32_t>(mix(size, alignment));
+    collectives::fcollect(job.world, {.kind = Collective::allocate_uneven, .root = type, .bytes = sizeof count}, counts,
+                          &count);
+    const size_t largest = saturated_product(*std::max_element(counts, counts + job.world.size()), size);
+    void* block = largest != 0 ? job.heap.allocate_zeroed(largest, alignment, count * size) : nullptr;
+    barrier(Collective::later_step, 0);
+    return block;
+}
+
+ROUTINE(size_t, shmemx_query_generation, void) { return Heap::generation(); }

@@ -47,6 +47,25 @@ void quietus::reduce_to_all(void* dest, const void* source, int count, size_t el
     reduce(ActiveSet{start, log_stride, size, static_cast<const long*>(sync)}, dest, source, count, own, {});
 }
 
+ROUTINE(int, shmemx_reducemem, shmem_team_t team, void* dest, const void* source, size_t nreduce, size_t size,
+        int (*op)(void*, const void*, size_t, void*), void* arg) {
+    const Call call(HERE, Call::synchronizes, -1, nreduce * size, dest);
+    require_other_pes(call);
+    Group& group = group_of(team);
+    const Signature signature = signature_of_items(Collective::reduce_items, nreduce, size);
+    if (op == nullptr) fail("the operation is NULL; pass a function");
+    check_local_buffer(source, signature.bytes, BufferUse::source);
+    check_local_buffer(dest, signature.bytes, BufferUse::destination);
+    const auto [low, high] = std::minmax({address_of(dest), address_of(source)});
+    if (low != high && high - low < signature.bytes)
+        fail("dest and source overlap in part; pass the same buffer, or two that lie apart");
+    const auto combine = [&](void* left, const void* right, size_t count) {
+        const InCallback scope("the operation of a reduction");
+        return op(left, right, count, arg) == 0;
+    };
+    return collectives::reduce_in_order(group, signature, dest, source, size, combine) ? 0 : 1;
+}
+
 #define ON_TEAM(NAME, TYPE, TYPE_NAME, KIND, OP)                                                   \
     ROUTINE(int, NAME, shmem_team_t team, TYPE* dest, const TYPE* source, size_t nreduce) {        \
         return reduce(team, dest, source, nreduce,                                                 \

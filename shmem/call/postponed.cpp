@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/system/clock.h"
 #include "common/threads/spin_lock.h"
 #include "shmem/lifecycle/runtime.h"
 
@@ -26,10 +27,13 @@ constinit std::function<void()>* reopen_routes = nullptr;
 constinit std::atomic<pthread_t> unwinding_thread{};
 // A destructor's barrier makes the postponed calls while the exception is still on its way.
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_catching_up = false;
+// Meanwhile, another thread's collective must not overtake them.
+constinit std::atomic<bool> any_is_catching_up{false};
 
 // Such a call needs no other PE to take part, and destructors make it on the way to the catch.
 bool is_one_sided(std::string_view name, int target) {
-    return target >= 0 || name.ends_with("_quiet") || name.ends_with("_fence") || name.ends_with("_lock");
+    return target >= 0 || name.ends_with("_quiet") || name.ends_with("_fence") || name.ends_with("_lock") ||
+           name == "shmemx_poll";
 }
 
 }  // namespace
@@ -55,11 +59,14 @@ void catch_up_before(Call::Kind kind, int target) {
     if (kind == Call::query || kind == Call::releases || kind == Call::annotation) return;
     if (name == "shmem_global_exit" || phase() != Phase::running || this_thread.callback != nullptr) return;
     const bool has_caught = pthread_equal(unwinding_thread, pthread_self()) != 0 && std::uncaught_exceptions() == 0;
-    if (!has_caught && is_one_sided(name, target)) return;
+    if (is_catching_up || (!has_caught && is_one_sided(name, target))) return;
+    while (any_is_catching_up.exchange(true)) {
+        sleep_for(100 * microsecond);
+        if (phase() != Phase::running) return;
+    }
 
     std::unique_lock guard(postponed_lock);
     const std::vector<PostponedCall> calls = std::exchange(*postponed_calls, {});
-    note_postponed_calls(false);
     if (reopen_routes != nullptr && spml::direct_path.world.pes != 0) (*reopen_routes)();
     delete std::exchange(reopen_routes, nullptr);
     guard.unlock();
@@ -71,7 +78,10 @@ void catch_up_before(Call::Kind kind, int target) {
         this_thread.alias = call.site;
         call.make();
     }
-    is_catching_up = false;
+    guard.lock();
+    note_postponed_calls(!postponed_calls->empty());
+    guard.unlock();
+    any_is_catching_up = is_catching_up = false;
     this_thread.alias = alias;
     this_thread.call = site;
 }

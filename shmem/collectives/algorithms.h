@@ -23,6 +23,9 @@ void alltoall_strided(Group& group, const Signature& signature, void* dest, cons
 // `sizes` holds the bytes for each member, and then those from each. False if any member has too little room.
 bool exchange(Group& group, const Signature& signature, void* dest, size_t capacity, const void* source,
               std::vector<size_t>& sizes);
+// The same for parts that lie anywhere. `dest_for` is given the total that arrives, and returns null if it has no room.
+bool exchange_parts(Group& group, const Signature& signature, FunctionRef<void*(size_t)> dest_for,
+                    FunctionRef<const void*(int rank)> part_for, std::vector<size_t>& sizes);
 
 void reduce_large(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);
 [[gnu::always_inline]] inline void reduce(Group& group, const Signature& signature, void* dest, const void* source,
@@ -33,6 +36,11 @@ void reduce_large(Group& group, const Signature& signature, void* dest, const vo
     spml::copy(group.outbox(), source, reduction.bytes);
     group.meet_and_fold(signature, reduction, dest, source);
 }
+// Sets left[i] to left[i] op right[i]. False if that has failed.
+using Combine = FunctionRef<bool(void* left, const void* right, size_t count)>;
+// Combines the members' elements from left to right. False if `dest` is not valid, because a combination has failed.
+bool reduce_in_order(Group& group, const Signature& signature, void* dest, const void* source, size_t element_size,
+                     Combine combine);
 // Inclusive or exclusive, by the signature.
 void scan(Group& group, const Signature& signature, void* dest, const void* source, const Reduction& reduction);
 

@@ -32,20 +32,12 @@ std::vector<size_t> part_offsets(const std::vector<size_t>& sizes) {
 
 }  // namespace
 
-bool exchange(Group& group, const Signature& signature, void* dest, size_t capacity, const void* source,
-              std::vector<size_t>& sizes) {
-    const std::vector<size_t> from = part_offsets(sizes);
-    sizes = transpose(group, signature, sizes);
+bool exchange_parts(Group& group, const Signature& signature, FunctionRef<void*(size_t)> dest_for,
+                    FunctionRef<const void*(int)> part_for, std::vector<size_t>& sizes) {
+    const std::vector<size_t> sent = std::exchange(sizes, transpose(group, signature, sizes));
     const std::vector<size_t> to = part_offsets(sizes);
-    const bool fits = to.back() <= capacity;
-
-    const auto* parts = static_cast<const char*>(source);
-    std::vector<char> saved;
-    if (fits && address_of(source) < address_of(dest) + to.back() &&
-        address_of(dest) < address_of(source) + from.back()) {
-        saved.assign(parts, parts + from.back());
-        parts = saved.data();
-    }
+    void* dest = to.back() != 0 ? dest_for(to.back()) : nullptr;
+    const bool fits = dest != nullptr || to.back() == 0;
 
     const Exposed result(group, dest, fits ? to.back() : 0, Exposed::Contents::ignored);
     std::vector<Grant> grants(sizes.size());
@@ -54,22 +46,44 @@ bool exchange(Group& group, const Signature& signature, void* dest, size_t capac
     if (std::any_of(grants.begin(), grants.end(), [](const Grant& grant) { return grant.offset == SIZE_MAX; }))
         return false;
 
+    // If `dest` is staged, only the neighbours' parts need go by way of the stage.
+    const auto own_place = [&](int rank) { return static_cast<char*>(dest) + to[rank]; };
     if (group.spans_hosts()) {
         transfer_pairwise(
-            group, [&](int rank) { return std::span(parts + from[rank], from[rank + 1] - from[rank]); },
-            [&](int rank) { return std::span(result.data() + to[rank], sizes[rank]); });
+            group, [&](int rank) { return std::span(static_cast<const char*>(part_for(rank)), sent[rank]); },
+            [&](int rank) { return std::span(own_place(rank), sizes[rank]); });
     }
+    const size_t total_sent = std::accumulate(sent.begin(), sent.end(), size_t{0});
     for (int turn = 0; turn < group.local_size(); turn++) {
         const int index = (group.own_index() + turn) % group.local_size();
-        const int rank = group.locals()[index].rank;
-        if (const size_t bytes = from[rank + 1] - from[rank]; bytes != 0) {
-            spml::copy_part(grants[rank].dest.reach(group, index) + grants[rank].offset, parts + from[rank], bytes,
-                            from.back() * group.local_size());
+        if (const int rank = group.locals()[index].rank; sent[rank] != 0) {
+            char* place = turn == 0 ? own_place(rank) : grants[rank].dest.reach(group, index) + grants[rank].offset;
+            spml::copy_part(place, part_for(rank), sent[rank], total_sent * group.local_size());
         }
     }
     group.meet_locally();
-    result.copy_back(dest);
+    for (const auto [rank, pe] : group.locals()) {
+        if (result.place().is_staged && rank != group.rank())
+            std::memcpy(own_place(rank), result.data() + to[rank], sizes[rank]);
+    }
     return true;
+}
+
+bool exchange(Group& group, const Signature& signature, void* dest, size_t capacity, const void* source,
+              std::vector<size_t>& sizes) {
+    const std::vector<size_t> from = part_offsets(sizes);
+    const auto* parts = static_cast<const char*>(source);
+    std::vector<char> saved;
+    const auto dest_for = [&](size_t total) -> void* {
+        if (total > capacity) return nullptr;
+        if (address_of(source) < address_of(dest) + total && address_of(dest) < address_of(source) + from.back()) {
+            saved.assign(parts, parts + from.back());
+            parts = saved.data();
+        }
+        return dest;
+    };
+    const auto part_for = [&](int rank) -> const void* { return parts + from[rank]; };
+    return exchange_parts(group, signature, dest_for, part_for, sizes);
 }
 
 }  // namespace quietus::collectives

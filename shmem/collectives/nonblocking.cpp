@@ -73,6 +73,7 @@ void NonblockingCollectives::Pending::run() {
     const auto& [signature, dest, source, reduction] = arguments;
     switch (signature.kind) {
         case Collective::drain:
+        case Collective::unregister:
         case Collective::reduce: return collectives::reduce(*group, signature, dest, source, reduction);
         case Collective::broadcast: return collectives::broadcast(*group, signature, dest, source);
         case Collective::fcollect: return collectives::fcollect(*group, signature, dest, source);

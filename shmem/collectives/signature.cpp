@@ -40,6 +40,11 @@ std::string name_of(const Signature& call) {
         case Collective::register_handler: return "shmemx_register";
         case Collective::register_items: return "shmemx_register_items";
         case Collective::drain: return "shmemx_drain";
+        case Collective::unregister: return "shmemx_unregister, which destroys a shmemx::handler";
+        case Collective::allocate_uneven: return "shmemx_calloc_uneven, which makes a shmemx::array";
+        case Collective::reduce_items: return "shmemx_reducemem";
+        case Collective::alltoalls_items: return "shmemx_alltoalls_items";
+        case Collective::exchange_parts: return "shmemx_exchange_parts";
         case Collective::broadcast: return typed_name(call, "broadcast");
         case Collective::collect: return typed_name(call, "collect");
         case Collective::fcollect: return typed_name(call, "fcollect");
@@ -56,7 +61,16 @@ std::string name_of(const Signature& call) {
 }
 
 [[noreturn]] void fail_on_arguments(const Signature& own, const Signature& theirs, int pe) {
+    if (own.kind >= Collective::reduce_items && own.root != theirs.root) {
+        fail("this PE passes elements of %d bytes, and PE %d of %d; all PEs must pass the same type", own.root, pe,
+             theirs.root);
+    }
     switch (own.kind) {
+        case Collective::unregister:
+            fail("this PE gives up the handler %d, and PE %d the handler %d; all PEs must give up the same", own.root,
+                 pe, theirs.root);
+        case Collective::allocate_uneven:
+            fail("PE %d passes elements of another size or alignment than this PE; only the count may differ", pe);
         case Collective::free:
             fail(
                 "this PE frees the block at heap offset %#lx, and PE %d the one at %#lx; all PEs must free the same "

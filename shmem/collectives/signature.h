@@ -31,6 +31,12 @@ enum class Collective : uint8_t {
     register_items,
     drain,
     exchange,
+    unregister,
+    allocate_uneven,
+    // In these the caller gives the size of an element, which is the signature's `root`.
+    reduce_items,
+    alltoalls_items,
+    exchange_parts,
 };
 
 enum class Form : uint8_t { on_team, on_active_set, nonblocking };

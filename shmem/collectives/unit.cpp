@@ -12,5 +12,6 @@
 #include "shmem/collectives/leaders_meeting.cpp"
 #include "shmem/collectives/nonblocking.cpp"
 #include "shmem/collectives/reduce.cpp"
+#include "shmem/collectives/reduce_in_order.cpp"
 #include "shmem/collectives/signature.cpp"
 #include "shmem/collectives/transfers.cpp"

@@ -31,6 +31,7 @@ Heap::Heap(spml::Fabric& fabric, bool is_checked, std::function<void()> on_resiz
       allocator_(round_up(fabric.directory().heap_size(), Allocator::granule)),
       pages_(fabric, allocator_.capacity(), std::move(on_resize)),
       contents_(base_, fabric.memory().heap_file()) {
+    generation_++;
     if (MemoryCheckers::are_present()) checkers_.emplace(base_);
     // The gap before the first block.
     if (has_gaps_ && allocator_.allocate(least_gap, 1, nullptr)) allocator_.withhold(0);
@@ -64,12 +65,12 @@ std::optional<size_t> Heap::find_room_with_gap(size_t size, size_t alignment) {
     }
 }
 
-void Heap::take(Allocator::Range block) {
-    pages_.take(block);
+void Heap::take(Allocator::Range block, size_t own_size) {
+    pages_.take(block, own_size);
     if (checkers_) checkers_->add_block(block, fabric_.memory().own().segments[spml::heap_segment].size);
 }
 
-void* Heap::allocate(size_t size, size_t alignment) {
+void* Heap::allocate(size_t size, size_t alignment, size_t own_size) {
     std::optional<size_t> offset;
     if (alignment <= largest_alignment_)
         offset = has_gaps_ ? find_room_with_gap(size, alignment) : find_room(size, alignment, 0);
@@ -77,17 +78,17 @@ void* Heap::allocate(size_t size, size_t alignment) {
         explain_failure(size, alignment);
         return nullptr;
     }
-    take({*offset, size});
+    take({*offset, size}, own_size);
     return base_ + *offset;
 }
 
-void* Heap::allocate_zeroed(size_t size) {
+void* Heap::allocate_zeroed(size_t size, size_t alignment, size_t own_size) {
     // Memory that was never handed out is zero, but for what a transfer may have spilled past the last block.
     constexpr size_t spill = 4096;
     const size_t used = allocator_.high_water() + spill;
-    void* block = allocate(size, 1);
+    void* block = allocate(size, alignment, own_size);
     if (block != nullptr && offset_of(block) < used)
-        contents_.zero(offset_of(block), std::min(size, used - offset_of(block)));
+        contents_.zero(offset_of(block), std::min(own_size, used - offset_of(block)));
     return block;
 }
 
@@ -101,7 +102,7 @@ void* Heap::reallocate(void* block, size_t size) {
     guard = {};
     if (freed) {
         if (checkers_) checkers_->remove_block({offset, old_size});
-        take({offset, size});
+        take({offset, size}, size);
         pages_.leave(*freed);
         return block;
     }

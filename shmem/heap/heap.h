@@ -1,6 +1,7 @@
 // The symmetric heap as one PE keeps it. The calls that make it collective are in api/memory.cpp.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "common/threads/spin_lock.h"
@@ -17,12 +18,15 @@ public:
     Heap(spml::Fabric& fabric, bool is_checked, std::function<void()> on_resize);
     // At teardown, when the progress thread has stopped. The blocks stay accessible.
     void close();
+    // How many heaps this process has had: one for each start of the library.
+    static size_t generation() { return generation_; }
 
     // Null when there is no room; the first time, PE 0 says why.
-    void* allocate(size_t size, size_t alignment);
+    void* allocate(size_t size, size_t alignment) { return allocate(size, alignment, size); }
     // Whether other PEs may use a block before this one has allocated it.
     bool can_allocate_late() const { return !has_gaps_ && pages_.can_take_late(); }
-    void* allocate_zeroed(size_t size);
+    // This PE will use only the first `own_size` bytes.
+    void* allocate_zeroed(size_t size, size_t alignment, size_t own_size);
     void* reallocate(void* block, size_t size);
 
     // `meet` is given the part of the work that may be done while other PEs still use the block.
@@ -50,10 +54,13 @@ private:
     size_t offset_of(const void* pointer) const { return address_of(pointer) - address_of(base_); }
     std::optional<size_t> find_room(size_t size, size_t alignment, size_t gap);
     std::optional<size_t> find_room_with_gap(size_t size, size_t alignment);
-    void take(Allocator::Range block);
+    void* allocate(size_t size, size_t alignment, size_t own_size);
+    void take(Allocator::Range block, size_t own_size);
     void withhold(size_t offset);
     [[noreturn]] void fail_outside_blocks(const void* pointer);
     void explain_failure(size_t size, size_t alignment);
+
+    static inline constinit std::atomic<size_t> generation_{0};
 
     spml::Fabric& fabric_;
     bool is_checked_;

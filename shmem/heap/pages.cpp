@@ -33,15 +33,16 @@ void HeapPages::close() {
     trigger_.reset();
 }
 
-void HeapPages::take(Allocator::Range block) {
+void HeapPages::take(Allocator::Range block, size_t own_size) {
     const size_t first = block.offset / chunk_size;
     const size_t last = (block.end() - 1) / chunk_size;
     if (block.size >= chunk_size || last >= extent_ || chunks_[first].use != Use::used ||
         chunks_[last].use != Use::used)
-        take_chunks(block, first, last + 1);
+        take_chunks(is_pinned_ ? block : Allocator::Range{block.offset, own_size}, first, last + 1);
     if (uses_ucx_) fabric_.register_heap(block.offset, block.size);
 }
 
+// `block` is the part that will be filled.
 void HeapPages::take_chunks(Allocator::Range block, size_t first, size_t end) {
     const std::lock_guard guard(mutex_);
     if (end > extent_) set_extent(end);

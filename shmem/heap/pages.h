@@ -24,8 +24,8 @@ public:
     // `on_resize` is called when the accessible part of the heap has changed.
     HeapPages(spml::Fabric& fabric, size_t capacity, std::function<void()> on_resize);
 
-    // Before another PE may use the range, unless `can_take_late`.
-    void take(Allocator::Range block);
+    // Before another PE may use the range, unless `can_take_late`. This PE uses only the first `own_size` bytes.
+    void take(Allocator::Range block, size_t own_size);
     bool can_take_late() const { return !uses_ucx_ && kept_for_loops_ == 0; }
     // Once no PE uses the range any more.
     void leave(const Allocator::Freed& freed) {

@@ -23,6 +23,7 @@
 extern "C" {
 #endif
 
+QUIETUS_API long pshmem_swap(long* dest, long value, int pe);
 QUIETUS_API double pshmemx_wtime(void);
 QUIETUS_API void pshmemx_region_begin(const char* name);
 QUIETUS_API void pshmemx_region_end(const char* name);

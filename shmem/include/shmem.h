@@ -24,8 +24,17 @@
 #ifndef QUIETUS_NO_GENERICS
 #if defined(__cplusplus) && __cplusplus >= 201103L
 #include "quietus/overloads.h"
-#elif !defined(__cplusplus) && defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
+#else
+/* This name was a function before it became generic. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+QUIETUS_API long shmem_swap(long* dest, long value, int pe);
+#ifdef __cplusplus
+}
+#elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #include "quietus/generics.h"
+#endif
 #endif
 #endif
 

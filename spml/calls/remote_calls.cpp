@@ -39,6 +39,11 @@ void remove_padding(const Run run, char* data) {
         std::memmove(data + index * run.bytes, data + index * room, run.bytes);
 }
 
+constexpr auto explain_other_thread = [](Stall& stall) {
+    stall.what = "for another thread's handler";
+    stall.needs_program = true;
+};
+
 }  // namespace
 
 // exit destroys its thread's thread_local objects before it runs any exit handler. If a remote call's handler has
@@ -66,10 +71,25 @@ RemoteCalls::RemoteCalls(Fabric& fabric)
 }
 
 int RemoteCalls::add_handler(const Handler& handler) {
-    const int number = handlers() + 1;
+    const int number = free_numbers_.empty() ? handlers() + 1 : free_numbers_.back();
+    if (!free_numbers_.empty()) free_numbers_.pop_back();
     if (number > most_handlers) fail("there are already %d handlers; register each once, and keep it", most_handlers);
     table()[number] = handler;
-    return handler_count_ = number;
+    handler_count_ = std::max(number, handlers());
+    return number;
+}
+
+void RemoteCalls::mute_handler(int handler) {
+    while (is_running_.exchange(true, std::memory_order_acquire))
+        wait(
+            Switch::never, [this] { return !is_running_; }, explain_other_thread);
+    table()[handler].is_muted = true;
+    is_running_.store(false, std::memory_order_release);
+}
+
+void RemoteCalls::remove_handler(int handler) {
+    table()[handler].function = nullptr;
+    free_numbers_.push_back(handler);
 }
 
 void RemoteCalls::call(int handler, const void* data, size_t bytes, int pe, FunctionRef<bool()> holds_locks) {
@@ -172,6 +192,10 @@ size_t RemoteCalls::run_packet(Packet& packet) noexcept {
     size_t calls = 0;
     for_each_run(packet, *this, [&, from = packet.from](const Run run, char* data) {
         const Handler handler = table()[run.handler];
+        if (handler.function == nullptr)
+            fail("PE %d has called the handler %d after shmemx_unregister; move that call before it", from,
+                 run.handler);
+        if (handler.is_muted) return;
         const Site call = std::exchange(this_thread.call, {});
         const char* callback = std::exchange(this_thread.callback, a_handler);
         if (handler.item_bytes != 0) {
@@ -208,10 +232,7 @@ void RemoteCalls::drain(StartSum start_sum) {
                 outboxes_.send_all();
                 engine.poll();
             } while (run_arrived() != 0);
-            run_until(is_idle, [](Stall& stall) {
-                stall.what = "for another thread's handler";
-                stall.needs_program = true;
-            });
+            run_until(is_idle, explain_other_thread);
             own_counts_.run = packets_run_;  // first, so that what those packets have caused is counted as sent
             own_counts_.sent = outboxes_.send_all();
             sum_ = &start_sum(own_counts_, total_);

@@ -69,6 +69,8 @@ void Iterations::finish() {
     this_thread.callback = nullptr;
 }
 
+bool Iterations::is_in_iteration() { return this_thread.callback == an_iteration; }
+
 void Iterations::run_iterations() noexcept {
     while (has_work_to_start()) {
         deferred_ != nullptr ? std::exchange(deferred_, nullptr)() : body_(next_++, argument_);

@@ -23,6 +23,18 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
         "shmemx_call": "void shmemx_call(shmemx_handler_t handler, const void *data, size_t bytes, int pe);",
         "shmemx_poll": "int shmemx_poll(void);",
         "shmemx_drain": "void shmemx_drain(void);",
+        "shmemx_unregister": "void shmemx_unregister(shmemx_handler_t handler);",
+        "shmemx_forall_break": "void shmemx_forall_break(void);",
+        "shmemx_reducemem": "int shmemx_reducemem(shmem_team_t team, void *dest, const void *source, size_t nreduce, "
+                            "size_t size, int (*op)(void *, const void *, size_t, void *), void *arg);",
+        "shmemx_alltoalls_items": "int shmemx_alltoalls_items(shmem_team_t team, void *dest, const void *source, "
+                                  "ptrdiff_t dst, ptrdiff_t sst, size_t nelems, size_t size);",
+        "shmemx_exchange_parts": "int shmemx_exchange_parts(shmem_team_t team, const void *const *parts, "
+                                 "size_t *counts, size_t nparts, size_t size, void *(*room)(size_t, void *), void *a);",
+        "shmemx_calloc_uneven": "void *shmemx_calloc_uneven(size_t count, size_t size, size_t alignment, "
+                                "size_t *counts);",
+        "shmemx_query_generation": "size_t shmemx_query_generation(void);",
+        "shmem_swap": "long shmem_swap(long *dest, long value, int pe);",
     }
     extras |= {f"shmemx_region_{edge}": f"void shmemx_region_{edge}(const char *name);" for edge in ["begin", "end"]}
     families = [

@@ -88,7 +88,7 @@ long use(long* cell) {
     shmem_signal_add((uint64_t*)cell, 1, 0);
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L
     shmem_sync(SHMEM_TEAM_WORLD);
-    shmem_p(SHMEM_CTX_DEFAULT, cell, shmem_g(cell, shmem_fadd(cell, 1, 0)), 0);
+    shmem_p(SHMEM_CTX_DEFAULT, cell, shmem_g(cell, shmem_fadd(cell, 1, 0) != 0), 0);
 #endif
     return shmem_long_g(cell, 0) + shmem_long_fadd(cell, size, 0);
 }

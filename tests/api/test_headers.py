@@ -1,5 +1,6 @@
 """The public headers, as compilers see them."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from api_jobs import HERE
 from api_list import NAMES, TWINS, declaration
 from harness import PREFIX
 
-STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wundef", "-Wshadow", "-Werror"]
+STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wundef", "-Wshadow", "-Wconversion", "-Wsign-conversion", "-Werror"]
 DIALECTS = ["c99", "c11", "c17", "c++11", "c++14", "c++17", "c++20"]
 
 
@@ -38,7 +39,7 @@ def test_strict_dialects(compiler, dialect):
 def test_the_oldest_dialects(compiler, dialect):
     text = """#include <shmemx.h>
               #include <pshmem.h>
-              void put(long* cell) { shmem_ctx_long_p(SHMEM_CTX_DEFAULT, cell, 1, 0); }\n"""
+              void put(long* cell) { shmem_ctx_long_p(SHMEM_CTX_DEFAULT, cell, shmem_swap(cell, 1, 0), 0); }\n"""
     check_compiles(compiler, dialect, text, "-O2", *(["-Wdeclaration-after-statement"] if dialect == "c89" else []))
 
 
@@ -57,6 +58,18 @@ def test_small_operations_are_inlined_unless_the_program_objects(compiler, diale
     for flags, inlined in [([], True), (["-DQUIETUS_NO_INLINE"], False)]:
         assembly = compile_text(compiler, dialect, text, "-O2", "-S", "-o-", *flags).stdout
         assert "shmem_long_p" in assembly and ("quietus_contexts" in assembly) == inlined
+
+
+def test_strings_are_not_reduced_by_their_characters():
+    text = "#include <shmemx.hpp>\nvoid join(std::string s) { shmemx::reduce(SHMEM_TEAM_WORLD, s, std::plus<>()); }\n"
+    said = compile_text("gcc", "c++17", text, "-fsyntax-only").stderr
+    assert said.count("error:") == 1 and "only trivially copyable types" in said, said
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_handlers_call_is_inlined(compiler):
+    text = "#include <shmemx.hpp>\nvoid send(const shmemx::handler<long>& add, int n) { while (n--) add(n, 1); }\n"
+    assert "quietus_outboxes" in compile_text(compiler, "c++17", text, "-O2", "-S", "-o-").stdout
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -91,3 +104,40 @@ def test_a_generic_refuses_a_type_that_has_no_routine(dialect):
 def test_generics_can_be_left_out(dialect):
     text = "#include <shmem.h>\nint shmem_put;\nint shmem_add(int a, int b) { return a + b; }\n"
     check_compiles("gcc", dialect, text, "-DQUIETUS_NO_GENERICS")
+
+
+@pytest.mark.parametrize("compiler, dialect, source", [
+    ("clang", "c++11", "any_type.cpp"), ("clang", "c++20", "cxx_collectives.cpp"),
+    ("clang", "c++17", "cxx_objects.cpp"), ("gcc", "c++17", "cxx_collectives.cpp")])
+def test_templates_are_silent_when_used(compiler, dialect, source):
+    text = (HERE.parent / "extensions" / source).read_text()
+    result = compile_text(compiler, dialect, text, "-fsyntax-only", f"-I{HERE.parent}/programs")
+    assert (result.returncode, result.stderr[:4000]) == (0, "")
+
+
+def test_nvcc_compiles_the_headers(tmp_path):
+    nvcc = shutil.which("nvcc", path=f"{os.environ['PATH']}:/usr/local/cuda/bin")
+    if not nvcc:
+        pytest.skip("nvcc is not installed")
+    source = tmp_path / "pagerank.cu"
+    source.write_text(f'#include "{HERE.parent.parent}/examples/pagerank.cpp"\n#include <pshmem.h>\n'
+                      "void loop(Edge* e) { shmemx_forall(2, [&](size_t) { shmem_p(e, shmem_g(e, 0), 1); }); }")
+    result = subprocess.run([nvcc, "-std=c++17", "-c", f"-I{PREFIX}/include/quietus-shmem", source], cwd=tmp_path,
+                            capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr[:4000]) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("call, advice", [
+    ("shmem_put(owner, owner, 1, 0)", "only trivially copyable types"),
+    ("shmem_p(owner, *owner, 0)", "only trivially copyable types"),
+    ("shmem_alltoalls(SHMEM_TEAM_WORLD, owner, owner, 1, 1, 1)", "only trivially copyable types"),
+    ("shmem_get(plain, owner, 1, 0)", "must point to one trivially copyable type"),
+    ("shmem_p(static_cast<const Plain*>(plain), *plain, 0)", "dest not to const"),
+    ("shmem_sum_reduce(SHMEM_TEAM_WORLD, plain, plain, 1)", "use shmemx::reduce"),
+])
+def test_a_wrong_type_gets_one_short_error(call, advice, compiler):
+    text = ("#include <shmem.h>\nstruct Plain { int x; };\nstruct Owner { ~Owner(); };\n"
+            f"void use(Plain* plain, Owner* owner) {{ (void)plain, (void)owner, {call}; }}\n")
+    said = compile_text(compiler, "c++17", text, "-fsyntax-only").stderr
+    assert said.count("error:") == 1 and advice in said and len(said.splitlines()) < 20, said

@@ -6,7 +6,7 @@ import pytest
 
 from api_jobs import HERE, passes, program
 from api_list import NAMES, PROTOTYPES, declaration
-from extension_jobs import extension_program
+from extension_jobs import cxx_program, extension_program
 from harness import build, run
 
 pytestmark = pytest.mark.no_sanitizer
@@ -62,6 +62,8 @@ def test_every_function_is_called_by_the_tests(tmp_path):
         called |= set(passes(program(f"{name}.c"), pes=2, path="mixed", env=env).out.split())
     for name, *args in [["exchange"], ["atomics"], ["local_complete"], ["nonblocking", "types", "in_turn"]]:
         called |= set(passes(extension_program(name), *args, pes=2, path="mixed", env=env).out.split())
+    for executable in [program("old_swap.c", "-std=c99"), cxx_program("any_type"), cxx_program("cxx_collectives")]:
+        called |= set(passes(executable, pes=2, path="mixed", env=env).out.split())
     # These run the program's code, whose calls the witness would take for the library's own.
     assert NAMES - called == {
-        f"shmemx_{name}" for name in ["forall", "register", "register_items", "call", "poll", "drain"]}
+        f"shmemx_{name}" for name in "forall forall_break register register_items unregister call poll drain".split()}

@@ -129,3 +129,8 @@ MIB = 1 << 20
 ])
 def test_heap_size(env, fits, too_much, path):
     passes(program("heap_size.c"), fits, too_much, pes=2, path=path, env=env)
+
+
+@direct_and_ucx
+def test_swap_before_c11(path):
+    passes(program("old_swap.c", "-std=c99"), pes=3, path=path)

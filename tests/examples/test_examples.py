@@ -15,6 +15,7 @@ VERDICTS = {
     "conjugate_gradient.c": lambda pes: rf"\d{{2,3}} iterations on {pes} PEs: correct",
     "forall.c": lambda pes: rf"{pes}0000 nodes found their roots: correct",
     "remote_calls.cpp": lambda pes: rf"{pes}00000 k-mers counted, 4096 distinct: correct",
+    "pagerank.cpp": lambda pes: rf"vertex 0 leads with 1\.052936e-03 on {pes} PEs: correct",
     "histogram.c": lambda pes: rf"{pes}000000 atomic increments in .*: correct",
     "start_pes.c": lambda pes: rf"pi is 3\.141592654 on {pes} PEs: correct",
     "start_pes.f": lambda pes: rf"The sum is {sum(range(1000 * pes + 1))} on {pes} PEs: correct",

@@ -121,6 +121,13 @@ def test_the_lambda_forms(path):
     passes(program("lambdas.cpp"), pes=3, path=path)
 
 
+@pytest.mark.sanitize
+@BOTH_PATHS
+@pytest.mark.parametrize("env", [{}, {"SHMEM_CHECK": 1}], ids=["plain", "checked"])
+def test_an_exception_leaves_the_loop(env, path):
+    passes(program("exceptions.cpp"), pes=2, path=path, env=env)
+
+
 @BOTH_PATHS
 def test_the_trace_and_the_profile_show_both(path, tmp_path):
     passes(program("lambdas.cpp"), pes=2, path=path,

@@ -15,7 +15,8 @@ HEAT = HERE / "heat.c"
 # Routines that neither touch symmetric memory nor give order.
 UNCHECKED = re.compile(
     r"shmem_(my_pe|n_pes|query_\w+|\w+_accessible|info_\w+|pcontrol|team_(my_pe|n_pes|get_config|translate_pe)|"
-    r"ctx_(get_team|session_\w+)|\w+_cache_\w+|udcflush\w*)|_my_pe|_num_pes|shmemx_(wtime|region_\w+)")
+    r"ctx_(get_team|session_\w+)|\w+_cache_\w+|udcflush\w*)|_my_pe|_num_pes|"
+    r"shmemx_(wtime|region_\w+|forall_break|query_generation)")
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,8 @@ from checked_jobs import RACE_STATUS, build_checked, pairs_in, reported_places
 from harness import run
 
 pytestmark = pytest.mark.no_sanitizer
-FLAGS = {"ordering.c": [], "accesses.c": [], "extensions.c": [], "threads.cpp": ["-std=c++17", "-fopenmp"]}
+FLAGS = {"ordering.c": [], "accesses.c": [], "extensions.c": [], "threads.cpp": ["-std=c++17", "-fopenmp"],
+         "cxx.cpp": ["-std=c++17"]}
 PAIRS = [pair for source in FLAGS for pair in pairs_in(source)]
 
 

@@ -12,13 +12,19 @@
 #define QUIETUS_API __attribute__((__visibility__("default")))
 #endif
 
-/* Clang's C++ would not let a profiler define an inlined routine, and sanitizers must not see a neighbour's memory. */
-#if !defined(__GNUC__) || !defined(__OPTIMIZE__) || defined(__NO_INLINE__) ||                                        \
-    (defined(__clang__) && defined(__cplusplus)) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || \
-    defined(__CUDACC__) || defined(__NVCOMPILER) || defined(__INTEL_COMPILER)
+/* Sanitizers must not see a neighbour's memory. */
+#if !defined(__GNUC__) || !defined(__OPTIMIZE__) || defined(__NO_INLINE__) || defined(__SANITIZE_ADDRESS__) || \
+    defined(__SANITIZE_THREAD__) || defined(__CUDACC__) || defined(__NVCOMPILER) || defined(__INTEL_COMPILER)
+#define QUIETUS_CAN_BYPASS_LIBRARY 0
+#else
+#define QUIETUS_CAN_BYPASS_LIBRARY 1
+#endif
+
+/* Clang's C++ would not let a profiler define an inlined routine. */
+#if defined(__clang__) && defined(__cplusplus)
 #define QUIETUS_CAN_INLINE 0
 #else
-#define QUIETUS_CAN_INLINE 1
+#define QUIETUS_CAN_INLINE QUIETUS_CAN_BYPASS_LIBRARY
 #endif
 
 #define QUIETUS_WITHOUT_PARENTHESES(...) __VA_ARGS__

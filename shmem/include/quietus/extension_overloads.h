@@ -28,6 +28,26 @@ QUIETUS_COMPLEX_REDUCES_NB(complexf, _sum_reduce_nb, float)
 QUIETUS_COMPLEX_REDUCES_NB(complexf, _prod_reduce_nb, float)
 QUIETUS_END_COMPLEX
 
+/* The same for any other type: see any_type.h. */
+#define QUIETUS_IN_BYTES_shmemx_broadcast_nb(NAME, HANDLE) \
+    return NAME(team, QUIETUS_BUFFERS, QUIETUS_BYTES(nelems), PE_root, request);
+#define QUIETUS_IN_BYTES_shmemx_fcollect_nb(NAME, HANDLE) \
+    return NAME(team, QUIETUS_BUFFERS, QUIETUS_BYTES(nelems), request);
+#define QUIETUS_IN_BYTES_shmemx_alltoall_nb QUIETUS_IN_BYTES_shmemx_fcollect_nb
+#define QUIETUS_IN_BYTES_shmemx_exchange(NAME, HANDLE)                                                          \
+    const int members_ = counts && received ? shmem_team_n_pes(team) : 0;                                       \
+    for (int i_ = 0; i_ < members_; i_++) received[i_] = QUIETUS_BYTES(counts[i_]);                             \
+    const int result_ =                                                                                         \
+        NAME(team, QUIETUS_DEST, QUIETUS_BYTES(capacity), received, source, members_ > 0 ? received : counts);  \
+    for (int i_ = 0; i_ < members_; i_++) received[i_] /= QUIETUS_BYTES(1);                                     \
+    return result_;
+
+QUIETUS_X_MOVE_FAMILY(QUIETUS_FOR_ANY_TYPE, , mem, Element_)
+QUIETUS_X_MOVE_FAMILY(QUIETUS_REFUSE_TRANSFER, , mem, void)
+QUIETUS_BITWISE_REDUCE_NB_FAMILY(QUIETUS_REFUSE_REDUCTION, any, void)
+QUIETUS_MINMAX_REDUCE_NB_FAMILY(QUIETUS_REFUSE_REDUCTION, any, void)
+QUIETUS_ARITH_REDUCE_NB_FAMILY(QUIETUS_REFUSE_REDUCTION, any, void)
+
 }
 
 #endif

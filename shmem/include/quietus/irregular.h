@@ -19,6 +19,8 @@ extern "C" {
 /* Calls `body` for each i below n, on this thread and in any order. While one call blocks in the library, others run.
  */
 QUIETUS_API void QUIETUS_NAME(shmemx_forall)(size_t n, void (*body)(size_t i, void* arg), void* arg);
+/* No further iteration of the caller's innermost loop starts. */
+QUIETUS_API void QUIETUS_NAME(shmemx_forall_break)(void);
 
 /* Collective. Handlers run one at a time, and only inside shmemx_call, shmemx_poll and shmemx_drain. */
 QUIETUS_API shmemx_handler_t QUIETUS_NAME(shmemx_register)(void (*fn)(const void* data, size_t bytes, int from,
@@ -27,6 +29,8 @@ QUIETUS_API shmemx_handler_t QUIETUS_NAME(shmemx_register)(void (*fn)(const void
 /* The same for calls that all carry `item_bytes`. The handler is given an array of one or more, without padding. */
 QUIETUS_API shmemx_handler_t QUIETUS_NAME(shmemx_register_items)(
     size_t item_bytes, void (*fn)(const void* items, size_t count, int from, void* arg), void* arg);
+/* Collective. Drains, and then gives the handler's number back. */
+QUIETUS_API void QUIETUS_NAME(shmemx_unregister)(shmemx_handler_t handler);
 /* Copies the data. Calls from one PE to another run in order. */
 QUIETUS_API void QUIETUS_NAME(shmemx_call)(shmemx_handler_t handler, const void* data, size_t bytes, int pe);
 /* Runs the calls that have arrived, and returns how many. */

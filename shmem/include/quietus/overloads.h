@@ -2,6 +2,7 @@
 #ifndef QUIETUS_OVERLOADS_H
 #define QUIETUS_OVERLOADS_H
 
+#include "any_type.h"
 #include "compiler.h"
 #include "constants.h"
 #include "families.h"
@@ -16,12 +17,10 @@
 #define QUIETUS_OVERLOAD(RESULT, GENERIC, NAME, HANDLE, ...) \
     QUIETUS_API RESULT GENERIC(HANDLE() volatile __VA_ARGS__) __asm__(#NAME);
 
-#define QUIETUS_INLINE __attribute__((__always_inline__)) inline
-
 /* std::complex is recognized by its shape, which spares every other program the cost of <complex>. */
 #define QUIETUS_COMPLEX_TEMPLATE(REAL)                                                        \
     template <template <typename> class Complex, typename = decltype(Complex<REAL>().imag()), \
-              typename = char[sizeof(Complex<REAL>) == 2 * sizeof(REAL) ? 1 : -1]>
+              typename = typename quietus_only_if<sizeof(Complex<REAL>) == 2 * sizeof(REAL)>::type>
 #define QUIETUS_COMPLEX_REDUCE(NAME, TARGET, REAL)                                                                  \
     QUIETUS_COMPLEX_TEMPLATE(REAL)                                                                                  \
     QUIETUS_INLINE int NAME(shmem_team_t team, Complex<REAL>* dest, const Complex<REAL>* source, size_t nreduce) {  \
@@ -48,6 +47,9 @@
 
 /* The program may have included shmem.h inside extern "C". */
 extern "C++" {
+
+template <bool> struct quietus_only_if {};
+template <> struct quietus_only_if<true> { typedef void type; };
 
 QUIETUS_API int shmem_sync(shmem_team_t team) __asm__("shmem_team_sync");
 QUIETUS_OVERLOAD(void, shmem_signal_add, shmem_ctx_signal_add, QUIETUS_CTX_HANDLE,
