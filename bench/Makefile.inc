@@ -17,10 +17,13 @@ bench-delay: stage
 bench-rounds: stage
 	@$(PYTHON) -B $(srcdir)/bench/rounds.py --quietus stage $(BENCH_ARGS)
 
+bench-pagerank: stage
+	@$(PYTHON) -B $(srcdir)/bench/pagerank.py --quietus stage $(BENCH_ARGS)
+
 bench-report:
 	@$(run_bench) --report $(BENCH_ARGS)
 
 CLEANFILES += bench-work/*/*.out
 EXTRA_DIST += bench/README.md bench/run.py bench/test_driver.py bench/driver bench/programs
-EXTRA_DIST += bench/delayed_link.py bench/rounds.py
-PHONY += bench-delay bench-rounds bench bench-all bench-report
+EXTRA_DIST += bench/delayed_link.py bench/pagerank.py bench/rounds.py
+PHONY += bench-pagerank bench-delay bench-rounds bench bench-all bench-report
