@@ -9,7 +9,11 @@ AM_SILENT_RULES([yes])
 
 dnl Compilers
 
-: "${CFLAGS=-O2 -g}" "${CXXFLAGS=-O2 -g}"
+dnl Line tables are enough for backtraces and profiles, and full debugging information takes a third longer to compile.
+dnl Unless the user chose the flags, oshrun, whose time goes to system calls, is also optimized less.
+AS_VAR_SET_IF([CXXFLAGS], [TOOL_FLAGS=], [TOOL_FLAGS=-O1])
+AC_SUBST([TOOL_FLAGS])
+: "${CFLAGS=-O2 -g1}" "${CXXFLAGS=-O2 -g1}"
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CXX

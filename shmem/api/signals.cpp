@@ -54,11 +54,11 @@ template <size_t size, class Ctx>
         put_signal<SIZE>(ctx, dest, source, nelems, {sig_addr, signal, sig_op}, pe, Blocking::BLOCKING, HERE))
 #define PUT_SIGNAL(NAME, TYPE, SIZE) \
     PUT_SIGNAL_FORM(NAME##_signal, TYPE, SIZE, yes) PUT_SIGNAL_FORM(NAME##_signal_nbi, TYPE, SIZE, no)
-#define TYPED(TYPENAME, TYPE) PUT_SIGNAL(TYPENAME##_put, TYPE, sizeof(TYPE))
-#define SIZED(BITS) PUT_SIGNAL(put##BITS, void, BITS / 8)
+#define TYPED_PUT_SIGNAL(TYPENAME, TYPE) PUT_SIGNAL(TYPENAME##_put, TYPE, sizeof(TYPE))
+#define SIZED_PUT_SIGNAL(BITS) PUT_SIGNAL(put##BITS, void, BITS / 8)
 
-QUIETUS_RMA_TYPES(TYPED)
-QUIETUS_RMA_SIZES(SIZED)
+QUIETUS_RMA_TYPES(TYPED_PUT_SIGNAL)
+QUIETUS_RMA_SIZES(SIZED_PUT_SIGNAL)
 PUT_SIGNAL(putmem, void, 1)
 
 ROUTINE_WITH_CONTEXT(void, signal_add, (uint64_t * sig_addr, uint64_t signal, int pe),

@@ -1,0 +1,11 @@
+// The chapters with few routines, compiled as one translation unit.
+#include "shmem/api/collectives.cpp"
+#include "shmem/api/irregular.cpp"
+#include "shmem/api/memory.cpp"
+#include "shmem/api/ordering.cpp"
+#include "shmem/api/profiling.cpp"
+#include "shmem/api/reductions.cpp"
+#include "shmem/api/requests.cpp"
+#include "shmem/api/setup.cpp"
+#include "shmem/api/signals.cpp"
+#include "shmem/api/teams.cpp"
