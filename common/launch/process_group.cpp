@@ -11,6 +11,7 @@
 #include "common/ending/ending.h"
 #include "common/ending/failure.h"
 #include "common/launch/clients.h"
+#include "common/launch/control_channel.h"
 #include "common/output/message.h"
 #include "common/system/clock.h"
 #include "common/system/event_loop.h"
@@ -61,6 +62,7 @@ public:
     const char* name() const override { return "shmemx_init_group"; }
     int rank() const override { return pe_; }
     int size() const override { return size_; }
+    bool is_group() const override { return true; }
     uint32_t tag() const override { return tree_.tag; }
 
     bool put(std::string_view key, std::string_view value) override {
@@ -198,6 +200,7 @@ private:
     void end_for_loss() const {
         // In the last steps of finalize, and after shmem_global_exit, the members leave by themselves.
         if (peers_may_leave() || (job_is_ending() && !job_has_failed())) return;
+        if (job_is_saving()) return;  // oshrun ends the rest when they have saved their state
         if (!job_is_ending() && claim_explanation()) say("lost PE %d: %s", lost_pe_.load(), cause_of_loss(loss_error_));
         end_job(failure_status);
     }

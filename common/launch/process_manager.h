@@ -24,6 +24,8 @@ public:
     virtual const char* name() const = 0;
     virtual int rank() const = 0;
     virtual int size() const = 0;
+    // Whether the program chose the PEs. A launcher that has started them then knows nothing of this job.
+    virtual bool is_group() const { return false; }
 
     // Values are any bytes, of any length. A key is at most 24 letters, digits and dashes, is written once by a
     // rank, and can be read by the others after the next fence.

@@ -83,7 +83,11 @@ void EarlyEnd::follow() {
     }
     if (!is_caller_) {
         if (state == JobState::leaving) leave();
-        if (now() - heard_at_ > (is_global_exit ? patience_after_global_exit : patience_after_failure)) _exit(status());
+        if (now() - heard_at_ > (is_global_exit ? patience_after_global_exit : patience_after_failure)) {
+            end_job_within(time_to_flush, status());
+            flush();
+            _exit(status());
+        }
     }
     timer_->fire_after(millisecond);
 }

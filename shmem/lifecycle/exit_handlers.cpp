@@ -122,7 +122,8 @@ void register_start_pes_handler() { register_handler<start_pes_handler>(); }
 
 void global_exit(int status, bool inside_call) {
     if (has_called_global_exit()) early_end->finish_global_exit();  // from one of its own exit handlers
-    tell_oshrun("global_exit");
+    const ProcessManager* manager = failure_context().manager;
+    if (manager == nullptr || !manager->is_group()) tell_oshrun("global_exit");  // it would end the other groups too
     if (!advance(PhaseEvent::global_exit)) {
         if (phase() == Phase::exiting_job) sleep_forever();  // another thread was first
         end_job(status);

@@ -65,16 +65,17 @@ void tag_files(Settings& settings, uint32_t group) {
 
 ProcessManager& join(const Membership& membership, Settings& settings) {
     set_message_pe(std::max(membership.pe, 0));
-    spml::InitWatch watch(settings, membership.pe, membership.size);
+    spml::InitWatch watch(settings, membership.pe, membership.size, true);
     ProcessGroup& group = join_group(membership, settings.peer_timeout, [watch]() mutable { watch.check(); });
     tag_files(settings, group.tag());
     return group;
 }
 
-void report_settings(const SettingsResult& read, bool speaks, bool is_group) {
+void report_settings(const SettingsResult& read, const ProcessManager& manager) {
+    const bool speaks = ++inits_so_far == 1 && manager.rank() == 0;
     if (speaks) {
         for (const std::string& warning : read.warnings) warn("%s", warning.c_str());
-        const std::string foreign_mpi = is_group ? "" : warning_of_foreign_mpi(*failure_context().manager.load());
+        const std::string foreign_mpi = manager.is_group() ? "" : warning_of_foreign_mpi(manager);
         if (!foreign_mpi.empty()) warn("%s", foreign_mpi.c_str());
     }
     if (!read.error.empty()) fail("%s", read.error.c_str());
@@ -137,7 +138,7 @@ void start(int thread_level, const Membership* group) {
     if (group == nullptr && inits_under_launcher == 0) recover_launcher_sockets();
     register_process_handlers();
     exit_after_last_thread();
-    if (group == nullptr) tell_oshrun("started");  // it knows only of the job that it has started
+    tell_oshrun(group == nullptr ? "started" : "joined");
     spml::take_signals_back_from_ucx();
     handle_fatal_signals();
     SettingsResult read = read_settings(environ);
@@ -150,7 +151,7 @@ void start(int thread_level, const Membership* group) {
         ProcessManager& manager = group != nullptr ? join(*group, read.settings) : connect();
         failure_context().manager = &manager;
         spml::Launcher launcher(manager, group != nullptr ? 0 : inits_under_launcher++, read.settings);
-        report_settings(read, ++inits_so_far == 1 && launcher.rank() == 0, group != nullptr);
+        report_settings(read, manager);
         make_room_for_descriptors(descriptors_needed(read.settings, launcher.size()));
         if (launcher.size() > 1 && control_channel() < 0) buffer_standard_output_by_line();
         current_runtime = new Runtime(launcher, read.settings, globals, thread_level);

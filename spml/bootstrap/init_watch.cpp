@@ -29,19 +29,24 @@ std::optional<std::string> ask_who_is_missing(std::string_view question) {
 
 }  // namespace
 
-InitWatch::InitWatch(const Settings& settings, int rank, int size)
-    : start_(now()), timeout_(settings.timeout), owes_report_(settings.deadlock), rank_(rank), size_(size) {}
+InitWatch::InitWatch(const Settings& settings, int rank, int size, bool is_group)
+    : start_(now()),
+      timeout_(settings.timeout),
+      owes_report_(settings.deadlock),
+      rank_(rank),
+      size_(size),
+      call_(is_group ? "shmemx_init_group" : "shmem_init"),
+      can_ask_oshrun_(!is_group && control_channel() >= 0) {}
 
 // Only oshrun knows who is missing. Under other launchers the PEs cannot even agree who speaks.
 void InitWatch::check() {
     const uint64_t waited = now() - start_;
     if (timeout_ > 0 && waited > from_seconds(timeout_)) {
         flush_all_output();
-        const bool has_oshrun = control_channel() >= 0;
-        const auto missing = has_oshrun ? ask_who_is_missing("init_timeout") : unknown_absentees;
+        const auto missing = can_ask_oshrun_ ? ask_who_is_missing("init_timeout") : unknown_absentees;
         if (!missing) sleep_for(second);
-        if (!has_oshrun) wait_for_turn_to_speak();
-        if (missing) say("after SHMEM_TIMEOUT of %g s: in shmem_init, waiting for %s", timeout_, missing->c_str());
+        if (!can_ask_oshrun_) wait_for_turn_to_speak();
+        if (missing) say("after SHMEM_TIMEOUT of %g s: in %s, waiting for %s", timeout_, call_, missing->c_str());
         tell_oshrun("explained");
         end_job(timeout_status);
     }
@@ -49,9 +54,9 @@ void InitWatch::check() {
     owes_report_ = false;
     std::optional<std::string> missing;
     if (rank_ == 0 || rank_ == size_ - 1) missing = unknown_absentees;
-    if (control_channel() >= 0) missing = ask_who_is_missing("init_standstill");
+    if (can_ask_oshrun_) missing = ask_who_is_missing("init_standstill");
     if (missing)
-        warn("standstill: shmem_init has been waiting for %d s, for %s", seconds_of_standstill, missing->c_str());
+        warn("standstill: %s has been waiting for %d s, for %s", call_, seconds_of_standstill, missing->c_str());
 }
 
 }  // namespace quietus::spml

@@ -9,7 +9,7 @@ namespace quietus::spml {
 
 class InitWatch {
 public:
-    InitWatch(const Settings& settings, int rank, int size);
+    InitWatch(const Settings& settings, int rank, int size, bool is_group);
     // Called again and again during a wait. It may end the job.
     void check();
 
@@ -19,6 +19,8 @@ private:
     bool owes_report_;
     int rank_;
     int size_;
+    const char* call_;
+    bool can_ask_oshrun_;
 };
 
 }  // namespace quietus::spml

@@ -15,7 +15,9 @@ namespace quietus::spml {
 class Launcher {
 public:
     Launcher(ProcessManager& manager, unsigned generation, const Settings& settings)
-        : manager_(manager), generation_(generation), watch_(settings, manager.rank(), manager.size()) {}
+        : manager_(manager),
+          generation_(generation),
+          watch_(settings, manager.rank(), manager.size(), manager.is_group()) {}
 
     int rank() const { return manager_.rank(); }
     int size() const { return manager_.size(); }

@@ -20,7 +20,10 @@ namespace quietus::spml {
 namespace {
 
 [[noreturn]] void give_up(const char* step) {
-    fail("cannot reach the other PEs on this host: %s: %s", step, strerror(errno));
+    const int error = errno;
+    // If a neighbour has died, whoever ends the job for that can name it and knows its status.
+    if (error == ECONNRESET || error == EPIPE) sleep_for(second);
+    fail("cannot reach the other PEs on this host: %s: %s", step, strerror(error));
 }
 
 template <class Call>

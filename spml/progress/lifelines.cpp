@@ -10,6 +10,7 @@
 
 #include "common/base/packing.h"
 #include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
 #include "common/output/message.h"
 #include "common/system/clock.h"
 #include "common/system/tcp.h"
@@ -202,7 +203,8 @@ void Lifelines::read_from(Line& line) {
 }
 
 void Lifelines::lost(int pe, const char* cause) {
-    if (!job_is_ending()) fail("lost PE %d: %s", pe, cause);
+    // After SIGTERM, a PE without a handler dies at once, and the others must still get their time to save.
+    if (!job_is_ending() && !job_is_saving()) fail("lost PE %d: %s", pe, cause);
 }
 
 void Lifelines::announce_job_ending() { announce(job_has_failed() ? news_of_failure : news_of_ending); }

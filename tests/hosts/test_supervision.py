@@ -71,7 +71,7 @@ def test_sigterm_leaves_time_to_save_and_arrives_once(start, target):
         assert_saved(job.wait(), 143)
 
 
-@pytest.mark.parametrize("ending, saves", [("first-fails", 3), pytest.param("all-fail", 3, marks=SLOW)])
+@pytest.mark.parametrize("ending, saves", [("first-fails", 3), ("first-only", 1), pytest.param("all-fail", 3, marks=SLOW)])
 def test_the_job_ends_when_the_last_pe_has_saved(start, ending, saves):
     with start(*IN_A_SCRIPT, site(), "save-alone", ending, options=["--grace", "1000s"]) as job:
         wait_until_ready(job, PES)

@@ -253,10 +253,10 @@ void Job::nobody_is_saving() {
 void Job::end_if_all_have_saved() {
     const auto is_still_there = [&](const Pe& pe) { return processes_->is_connected(pe.number); };
     const auto has_left = [&](const Pe& pe) {
-        return pe.progress.in_library && (pe.progress.saved || (pe.exited && !is_still_there(pe)));
+        return pe.progress.reads_requests() && (pe.progress.saved || (pe.exited && !is_still_there(pe)));
     };
     const auto is_done = [&](const Pe& pe) {
-        return has_left(pe) || (pe.progress.in_library && pe.progress.finalizing);
+        return has_left(pe) || (pe.progress.reads_requests() && pe.progress.finalizing);
     };
     if (may_save_ && stage_ <= Stage::saving && std::ranges::all_of(pes_, is_done) &&
         std::ranges::any_of(pes_, has_left) && std::ranges::any_of(pes_, is_still_there))

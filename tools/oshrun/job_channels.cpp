@@ -3,10 +3,11 @@
 // A control packet is one word, or a word, a space and text. A PE sends `started` when init begins, `finalized` when
 // teardown is complete, `explained` when it has printed why it is about to fail, `global_exit` before it ends the job
 // for shmem_global_exit, and in answer to oshrun's `where`, first `roughly TEXT` and then `at TEXT`, with source lines.
-// PE 0 also sends `profiled` if it has a profile or a timeline to write. After a timeout, oshrun then sends `profile`
-// to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`. The first to
-// send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`.
-// On SIGTERM oshrun sends `saving`. A PE then sends `saved` in place of a failing exit, and `finalizing` in teardown.
+// A member of a group sends `joined` in place of `started`. It is asked and told the same, but its group judges its
+// end. PE 0 also sends `profiled` if it has a profile or a timeline to write. After a timeout, oshrun then sends
+// `profile` to all, and waits for `written`. A PE that init keeps waiting sends `init_standstill` or `init_timeout`.
+// The first to send either gets `missing TEXT`, which names the PEs that have not come, and the others get `told`. On
+// SIGTERM oshrun sends `saving`. A PE then sends `saved` in place of a failing exit, and `finalizing` in teardown.
 // Across hosts, oshrun sends `ending` before a signal that the PEs are not meant to survive.
 // `abort STATUS` stands for PMI-1's request of that name, and a PE sends it itself under PMIx. oshrun's own parts add
 // `broke_pmi HOW` and `cannot_run TEXT`.
@@ -33,8 +34,10 @@ void Job::heard(int number, std::string_view packet) {
     const std::string_view word = take_word(packet);
     if (word == "started") {
         note_start(pe);
+    } else if (word == "joined") {
+        pe.progress = {.starts = pe.progress.starts, .in_group = true};
     } else if (word == "finalized") {
-        pe.progress.in_library = false;
+        pe.progress.in_library = pe.progress.in_group = false;
     } else if (word == "explained") {
         pe.progress.explained = true;
     } else if (word == "init_standstill" || word == "init_timeout") {
@@ -105,7 +108,7 @@ void Job::aborted(Pe& sender, int status) {
 }
 
 void Job::send_to_library(const Pe& pe, std::string_view request) {
-    if (pe.progress.in_library) processes_->send(pe.number, request);
+    if (pe.progress.reads_requests()) processes_->send(pe.number, request);
 }
 
 void Job::ask_where() {
@@ -121,7 +124,9 @@ void Job::ask_where() {
 }
 
 void Job::report_if_answered() {
-    const auto owes_answer = [](const Pe& pe) { return pe.progress.in_library && !pe.exited && !pe.answer_is_final; };
+    const auto owes_answer = [](const Pe& pe) {
+        return pe.progress.reads_requests() && !pe.exited && !pe.answer_is_final;
+    };
     if (answer_timer_.started() && std::none_of(pes_.begin(), pes_.end(), owes_answer)) report_where();
 }
 
@@ -131,7 +136,7 @@ void Job::report_where() {
     for (const Pe& pe : pes_) {
         if (pe.exited) {
             places.emplace_back("exited");
-        } else if (!pe.progress.in_library) {
+        } else if (!pe.progress.reads_requests()) {
             places.emplace_back(pe.progress.starts == 0 ? "before shmem_init" : "after shmem_finalize");
         } else {
             places.push_back(pe.answer.value_or(in_barrier(pe)

@@ -10,10 +10,13 @@ namespace quietus::oshrun {
 struct Progress {
     int starts = 0;
     bool in_library = false;  // between `started` and `finalized`
+    bool in_group = false;    // between `joined` and `finalized`
     bool explained = false;
     bool global_exit = false;
     bool saved = false;
     bool finalizing = false;
+
+    bool reads_requests() const { return in_library || in_group; }
 };
 
 struct Verdict {
