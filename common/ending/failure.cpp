@@ -30,6 +30,7 @@ constexpr uint64_t wait_per_turn = 40 * millisecond;
 constinit FailureContext context;
 std::atomic<bool> explaining{false};
 std::atomic<int> overdue_status{0};
+std::atomic<bool> has_deadline{false};
 
 [[noreturn]] void abort_job(int status) {
     ProcessManager* manager = context.manager;
@@ -50,6 +51,7 @@ FailureContext& failure_context() { return context; }
 
 void end_job_within(uint64_t delay, int status) {
     overdue_status = status;
+    has_deadline = true;
     set_alarm(delay, on_overdue);
 }
 
@@ -110,6 +112,14 @@ void fail(const char* format, ...) {
         say("%s: %s", site.name, text.c_str());
     }
     end_job(failure_status);
+}
+
+void await_end_of_job() {
+    if (!has_deadline && !job_is_saving()) {
+        end_job_within(job_has_failed() ? longest_ending : 5 * longest_ending, failure_status);
+        flush_all_output();
+    }
+    sleep_forever();
 }
 
 void sleep_forever() {

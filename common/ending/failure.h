@@ -38,6 +38,10 @@ bool claim_explanation();
 void wait_for_turn_to_speak();
 [[noreturn]] void end_job(int status);
 
+// For a thread that cannot go on in a job that is ending. It may be the very thread that would have ended this PE, so
+// the wait has a limit.
+[[noreturn]] void await_end_of_job();
+
 // Aborts the job with `status` after `delay`, whatever this process is stuck in by then.
 void end_job_within(uint64_t delay, int status);
 

@@ -74,6 +74,7 @@ ROUTINE(int, shmem_init_thread, int requested, int* provided) {
 ROUTINE(int, shmemx_init_group, int pe, int npes, int (*allgather)(const void*, void*, size_t, void*), void* arg,
         int requested, int* provided) {
     const Call call(HERE, Call::any_time);
+    check_collective_is_allowed();
     const Membership group{pe, npes, allgather, arg};
     const int level = initialize(requested, &group);
     require_thread_level(requested);  // only now can a mistake end the other members too

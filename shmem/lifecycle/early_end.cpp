@@ -110,7 +110,8 @@ int EarlyEnd::begin_global_exit(int status, bool can_send) {
 void EarlyEnd::finish_global_exit() {
     flush_all_output();  // what the program's exit handlers wrote
     // An abort loses the status under Slurm and alarms the user under mpirun, so there it is only the backstop.
-    if (!all_confirmed_ || control_channel() >= 0) failure_context().manager.load()->abort(status());
+    ProcessManager& manager = *failure_context().manager;
+    if (!all_confirmed_ || (control_channel() >= 0 && !manager.is_group())) manager.abort(status());
     if (all_confirmed_) {
         tell_machine(JobEvent::all_have_flushed, std::nullopt);
         if (control_.ask_machines(Topic::leave) > 0) sleep_for(time_to_warn);

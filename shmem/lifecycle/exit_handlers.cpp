@@ -9,6 +9,7 @@
 #include "common/system/clock.h"
 #include "config.h"
 #include "shmem/lifecycle/early_end.h"
+#include "shmem/lifecycle/last_thread.h"
 #include "shmem/lifecycle/runtime.h"
 #include "shmem/lifecycle/teardown.h"
 #include "shmem/watch/thread_census.h"
@@ -138,5 +139,7 @@ void global_exit(int status, bool inside_call) {
 }  // namespace quietus
 
 extern "C" [[gnu::visibility("default")]] void quietus_startup(void* data_end, void* bss_end) {
-    if (quietus::spml::set_static_markers(data_end, bss_end)) quietus::register_process_handlers();
+    if (!quietus::spml::set_static_markers(data_end, bss_end)) return;
+    quietus::register_process_handlers();
+    quietus::exit_after_last_thread();
 }

@@ -31,8 +31,8 @@ bool FinalFence::pass() {
     if (state == FenceState::complete) return true;
     own_.is_done = true;
     if (state != FenceState::gone && fabric_.machine().board().fence_warnings++ == 0) {
-        warn("the launcher's fence (%s) %s; finalizing without it", manager_.name(),
-             state == FenceState::failed ? "failed" : "did not answer within SHMEM_FENCE_TIMEOUT");
+        warn("the %s's fence (%s) %s; finalizing without it", manager_.is_group() ? "group" : "launcher",
+             manager_.name(), state == FenceState::failed ? "failed" : "did not answer within SHMEM_FENCE_TIMEOUT");
     }
     return false;
 }

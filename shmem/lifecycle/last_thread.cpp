@@ -17,14 +17,17 @@ namespace quietus {
 namespace {
 
 constexpr uint64_t look_interval = 50 * millisecond;
+// The main thread often leaves just as the thread that it has made calls init.
+constexpr uint64_t wait_for_init = 100 * millisecond;
 
-std::atomic<bool> has_heir{false};  // a thread that waits for the program's last one to end, and then calls exit
+std::atomic<bool> has_heir{false};     // a thread that waits for the program's last one to end, and then calls exit
+std::atomic<pid_t> staying_thread{0};  // the main thread, once it does the heir's work
 
 // Teardown still uses UCX when it has stopped the threads.
 bool library_is_active() { return has_library_threads() || is_tearing_down(); }
 
 void* outlive_the_program(void* /*unused*/) {
-    for (; library_is_active(); sleep_for(look_interval)) {
+    for (; library_is_active() && (staying_thread == 0 || staying_thread == gettid()); sleep_for(look_interval)) {
         if (program_threads().size() == 1) exit(EXIT_SUCCESS);
     }
     has_heir = false;
@@ -37,14 +40,24 @@ void release_loader_error() {
     while (dlerror() != nullptr) continue;
 }
 
+// /proc/net goes with the main thread, and UCX reads it for each new worker and connection.
+bool main_thread_is_needed() {
+    sleep_until([] { return phase() != Phase::before_init || program_threads().size() == 1; }, wait_for_init);
+    while (phase() == Phase::starting) sleep_for(millisecond);
+    return library_is_active() && current_runtime != nullptr && runtime().fabric.uses_ucx();
+}
+
 void on_thread_exit(void* /*unused*/) {
     release_loader_error();
-    if (!library_is_active() || has_heir.exchange(true)) return;
     const SignalBlock block;
-    // /proc/net goes with the main thread, and UCX reads it for each new connection.
-    const bool stays = gettid() == getpid() && current_runtime != nullptr && runtime().fabric.uses_ucx();
+    if (gettid() == getpid() && main_thread_is_needed()) {
+        staying_thread = gettid();
+        outlive_the_program(nullptr);
+        staying_thread = 0;
+    }
+    if (!library_is_active() || has_heir.exchange(true)) return;
     pthread_t heir{};
-    if (const StackRoom room; stays || pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
+    if (const StackRoom room; pthread_create(&heir, nullptr, outlive_the_program, nullptr) != 0) {
         outlive_the_program(nullptr);
     } else {
         pthread_detach(heir);

@@ -3,8 +3,8 @@
 
 namespace quietus {
 
-// The thread that calls init calls this. Should it end, something is left to call exit once the program's other threads
-// have ended too.
+// The main thread and the one that calls init call this. Should it end, something is left to call exit once the
+// program's other threads have ended too.
 void exit_after_last_thread();
 
 }  // namespace quietus

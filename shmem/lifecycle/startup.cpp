@@ -102,18 +102,25 @@ void complete_failure_context(Runtime& job) {
     context.locate_caller = job.settings.check ? source_line : nullptr;
 }
 
-void start_observing(Runtime& job, bool has_new_files) {
+// All inits under a launcher share their files, and each group has its own.
+void start_observing(Runtime& job, bool is_group) {
+    static bool profile_carries_on = false;
+    const bool has_new_files = is_group || inits_under_launcher == 1;
     const auto require = [](const std::string& error) {
         if (!error.empty()) fail("%s", error.c_str());
     };
     const int pe = job.fabric.own_pe();
     const bool profiled = is_profiled(job.fabric);
-    if (profiled) profile::start(pe, job.fabric.size(), !job.settings.timeline.empty());
+    if (profiled && (is_group || !profile_carries_on)) {
+        profile::start(pe, job.fabric.size(), !job.settings.timeline.empty());
+        profile_carries_on = !is_group;
+    }
     if (pe == 0 && profiled) require(profile::check_files(job.settings));
     if (pe == 0 && profiled) tell_oshrun("profiled");
     if (!job.settings.trace.empty()) {
-        require(trace::open(job.settings.trace, pe));
-        if (has_new_files) trace::write({this_thread.call.name});  // otherwise the call found the trace open
+        const bool has_traced_this_call = !has_new_files && trace::is_open();
+        require(trace::open(job.settings.trace, pe, has_new_files ? trace::Mode::begin : trace::Mode::append));
+        if (!has_traced_this_call) trace::write({this_thread.call.name});
     }
     observe_calls(!job.settings.trace.empty(), profiled);
 }
@@ -160,7 +167,7 @@ void start(int thread_level, const Membership* group) {
         spml::wait_policy.observer = &runtime().watchdog;
         runtime().fabric.start();
     }
-    start_observing(runtime(), group != nullptr || inits_under_launcher == 1);
+    start_observing(runtime(), group != nullptr);
     if (read.settings.debug) describe_choices(runtime());
 }
 

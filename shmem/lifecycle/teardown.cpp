@@ -11,6 +11,7 @@
 #include "shmem/lifecycle/final_fence.h"
 #include "shmem/lifecycle/final_reports.h"
 #include "shmem/lifecycle/runtime.h"
+#include "shmem/observe/trace.h"
 #include "shmem/watch/thread_census.h"
 #include "spml/remote_calls.h"
 
@@ -89,6 +90,7 @@ void tear_down(Teardown kind, Call& call) {
     if (calls != nullptr) calls->require_all_run();
     call.finish_profile();
     write_final_reports(job);
+    if (failure_context().manager.load()->is_group()) trace::close();
     disconnect(job);
     destroy(job);
     if (job.settings.debug) say("finalized %s", kind == Teardown::at_exit ? "at exit" : "by the program");

@@ -30,8 +30,8 @@ public:
 
     // Tickets take the fewest cache misses, but every waiter reads the lock's home.
     bool uses_tickets() const {
-        return is_wide_ && !job_.world.spans_hosts() && job_.fabric.memory().shares(address_.segment()) &&
-               !job_.fabric.atomics_use_ucx();
+        return is_wide_ && address_.offset() % sizeof(long) == 0 && !job_.world.spans_hosts() &&
+               job_.fabric.memory().shares(address_.segment()) && !job_.fabric.atomics_use_ucx();
     }
 
 protected:
@@ -58,18 +58,19 @@ protected:
     bool is_wide_;
 };
 
-// The home's word holds the next ticket and the one being served.
+// The high half of the home's word is the next ticket, and the low half the one being served. A free lock is zero
+// again, since a global variable may serve a later job, which has another home for it or uses a queue.
 class TicketLock : LockSite {
 public:
     explicit TicketLock(const LockSite& site)
-        : LockSite(site),
-          next_(reinterpret_cast<uint32_t*>(job_.fabric.direct(home(), address_, sizeof(long)))),
-          serving_(next_ + 1) {}
+        : LockSite(site), word_(reinterpret_cast<uint64_t*>(job_.fabric.direct(home(), address_, sizeof(long)))) {}
 
     void acquire() const {
-        const uint32_t ticket = __atomic_fetch_add(next_, 1, __ATOMIC_RELAXED);
+        const uint64_t found = __atomic_fetch_add(word_, one_ticket, __ATOMIC_ACQUIRE);
+        if (found == 0) return;
+        const auto ticket = static_cast<uint32_t>(found / one_ticket);
         await_turn([&] {
-            const auto look = [&] { return ticket - __atomic_load_n(serving_, __ATOMIC_ACQUIRE); };
+            const auto look = [&] { return ticket - static_cast<uint32_t>(__atomic_load_n(word_, __ATOMIC_ACQUIRE)); };
             uint32_t ahead = look();
             // Where PEs share cores, the next in turn keeps its core for a moment: all the others wait for it.
             const bool shares_cores = spml::wait_policy.spins == 0;
@@ -80,16 +81,26 @@ public:
         });
     }
     bool try_acquire() const {
-        uint32_t ticket = __atomic_load_n(serving_, __ATOMIC_ACQUIRE);
-        return __atomic_compare_exchange_n(next_, &ticket, ticket + 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+        uint64_t free = 0;
+        return __atomic_compare_exchange_n(word_, &free, one_ticket, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
     }
-    void release() const { __atomic_fetch_add(serving_, 1, __ATOMIC_RELEASE); }
+    void release() const {
+        uint64_t found = one_ticket;
+        while (!__atomic_compare_exchange_n(word_, &found, released(found), true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            continue;
+    }
 
 private:
+    static uint64_t released(uint64_t word) {
+        const uint64_t next_ticket = word / one_ticket;
+        const uint32_t next_served = static_cast<uint32_t>(word) + 1;
+        return next_served == next_ticket ? 0 : next_ticket * one_ticket + next_served;
+    }
+
+    static constexpr uint64_t one_ticket = uint64_t{1} << 32;
     static constexpr uint32_t longest_pause = 256;
     static constexpr int looks_when_next = 4000;  // about as long as the holder needs to get a core back
-    uint32_t* next_;
-    uint32_t* serving_;
+    uint64_t* word_;
 };
 
 // Mellor-Crummey and Scott's queue. The home's word names the last PE in it, and each PE's own word its successor and

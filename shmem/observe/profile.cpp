@@ -100,9 +100,12 @@ size_t track_capacity_for(int npes) {
 }  // namespace
 
 void start(int pe, int npes, bool with_timeline) {
-    if (run.npes != 0) return;
-    run = {pe, npes, with_timeline ? track_capacity_for(npes) : 0, this_moment()};
-    pthread_key_create(&run.thread_end, release_account);
+    if (run.npes == 0) pthread_key_create(&run.thread_end, release_account);
+    run = {pe, npes, with_timeline ? track_capacity_for(npes) : 0, this_moment(), run.thread_end};
+    for (Account* account = accounts; account != nullptr; account = account->next) {
+        const std::lock_guard guard(account->lock);
+        account->ledger = Ledger(npes, run.track_capacity);
+    }
     with_own_ledger([](Ledger&) {});  // so that the thread which called init is the first
 }
 

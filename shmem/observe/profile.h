@@ -6,7 +6,7 @@
 
 namespace quietus::profile {
 
-// At each init, before any call is recorded. Counts carry on from an earlier init.
+// Before any call is recorded. It forgets what an earlier job has counted.
 void start(int pe, int npes, bool with_timeline);
 // At any time, for all threads.
 void set_paused(bool paused);
@@ -19,7 +19,7 @@ void begin_region(std::string_view name);
 // False if this thread has no such region open.
 bool end_region(std::string_view name);
 
-// This PE's data since its first init. What is still open counts until now. Any thread may ask.
+// This PE's data since the start. What is still open counts until now. Any thread may ask.
 PeProfile snapshot();
 
 }  // namespace quietus::profile

@@ -23,7 +23,6 @@ constexpr int format_version = 1;
 constinit std::atomic<int> descriptor{-1};
 constinit std::atomic<int> traced_pe{0};
 constinit std::atomic<int> writers{0};
-constinit std::atomic<bool> opened_before{false};
 constinit std::atomic<bool> broken{false};
 
 class Line {
@@ -83,11 +82,11 @@ void give_up() {
 
 }  // namespace
 
-std::string open(const std::string& setting, int pe) {
+std::string open(const std::string& setting, int pe, Mode mode) {
     close();
     const std::optional<bool> on = parse_switch(setting);
     if (setting.empty() || !on.value_or(true)) return {};
-    const bool first = !opened_before;
+    const bool first = mode == Mode::begin;
     const std::string path = on ? "standard error" : setting + "." + std::to_string(pe);
     const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (first ? O_TRUNC : 0);
     const int file = on ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3) : ::open(path.c_str(), flags, 0666);
@@ -100,12 +99,13 @@ std::string open(const std::string& setting, int pe) {
         if (file >= 0) ::close(file);
         return "SHMEM_TRACE: cannot write " + printable(path) + ": " + cause;
     }
-    opened_before = true;
     broken = false;
     traced_pe = pe;
     descriptor = file;
     return {};
 }
+
+bool is_open() { return descriptor >= 0; }
 
 void write(const CallRecord& call) {
     const int programs_errno = errno;

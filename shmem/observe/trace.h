@@ -7,8 +7,10 @@
 
 namespace quietus::trace {
 
-// `setting` is a switch or the prefix of the files. Returns a sentence if it fails. A later init appends.
-std::string open(const std::string& setting, int pe);
+// `setting` is a switch or the prefix of the files. Returns a sentence if it fails.
+enum class Mode : bool { begin, append };
+std::string open(const std::string& setting, int pe, Mode mode);
+bool is_open();
 
 // One write of a whole line, with no lock and no allocation. Does nothing while the trace is closed.
 void write(const CallRecord& call);

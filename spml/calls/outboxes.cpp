@@ -29,7 +29,10 @@ Outboxes::Outboxes(Fabric& fabric, Inboxes& inboxes)
       packet_size_(packet_size_for(fabric.size())),
       windows_(fabric, inboxes,
                std::clamp(window_pool / fabric.size(), 4 * packet_size_, shrunk_if_stressed(largest_window))) {
-    if (runs_ == nullptr) runs_ = owned_runs_ = new OpenRun[fabric.size()]{};
+    // A table that has become too small is kept, since inlined calls may still look into it.
+    static auto& tables = *new std::vector<std::vector<OpenRun>>;
+    if (tables.empty() || std::ssize(tables.back()) < fabric.size())
+        runs_ = owned_runs_ = tables.emplace_back(fabric.size()).data();
     engine.add(*this);
 }
 

@@ -32,10 +32,10 @@ struct alignas(32) OpenRun {
 
 class Outboxes final : public Source {
 public:
-    // The first thread of the process that gets here becomes the owner.
+    // The first thread of the process that gets here becomes the owner, until it joins a job of more PEs.
     Outboxes(Fabric& fabric, Inboxes& inboxes);
     // One for each PE, for as long as the process lasts. Null on any other thread than the owner.
-    static OpenRun* open_runs() { return owned_runs_; }
+    static OpenRun* open_runs() { return is_owner() ? runs_ : nullptr; }
 
     // Returns whether it has filled a packet.
     bool add(Run call, const void* data, int pe, bool by_handler);
@@ -66,7 +66,7 @@ private:
         bool is_listed = false;
     };
 
-    static bool is_owner() { return owned_runs_ != nullptr; }
+    static bool is_owner() { return owned_runs_ == runs_; }
     bool add_locked(Destination& to, Run call, const void* data, int pe);
     bool open_run(Destination& to, Run run, int pe);
     static char* close_run(Destination& to, int pe);

@@ -1,5 +1,7 @@
 #include "spml/channel/worker_pool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "common/ending/failure.h"
@@ -13,6 +15,8 @@ WorkerPool::WorkerPool(const WorkerResources& resources, int max_for_contexts)
     : resources_(resources), max_for_contexts_(max_for_contexts) {
     std::string error;
     workers_[0] = Worker::create(resources, 0, error);
+    if (workers_[0] == nullptr && gettid() != getpid() && access("/proc/net/route", F_OK) != 0)
+        fail("UCX cannot start after the main thread has ended; call init before `pthread_exit` in `main`");
     if (workers_[0] == nullptr)
         fail("UCX cannot make a worker: %s; check `ulimit -n`, `ulimit -v` and `ulimit -d`", error.c_str());
     count_ = 1;

@@ -16,6 +16,7 @@ extern "C" {
 
 #include "common/ending/ending.h"
 #include "common/ending/failure.h"
+#include "common/launch/control_channel.h"
 #include "common/system/clock.h"
 #include "common/system/process_limits.h"
 #include "spml/progress/lifelines.h"
@@ -102,7 +103,7 @@ ExpectedErrors::ExpectedErrors(Kind kind) : outer_(std::exchange(expected_errors
 ExpectedErrors::~ExpectedErrors() { expected_errors = outer_; }
 
 void report_lost_connection(int pe, const char* cause) {
-    const auto is_no_news = [] { return peers_may_leave() || job_is_ending(); };
+    const auto is_no_news = [] { return peers_may_leave() || job_is_ending() || job_is_saving(); };
     // If that PE has failed, the launcher knows its status and is about to end the job with it.
     if (sleep_until(is_no_news, second)) return;
     if (pe >= 0) fail("lost PE %d: a transfer failed with \"%s\"", pe, cause);
@@ -123,7 +124,7 @@ extern "C" {
 [[noreturn]] void __wrap_ucs_fatal_error_format(const char* file, unsigned line, const char* function,
                                                 const char* format, ...) {
     using namespace quietus;
-    if (job_is_ending()) sleep_forever();  // the cause has been told, and this follows from it
+    if (job_is_ending()) await_end_of_job();  // the cause has been told, and this follows from it
     std::array<char, 1024> text{};
     va_list arguments;
     va_start(arguments, format);
@@ -132,7 +133,7 @@ extern "C" {
     const char* cause = spml::link_error_in(text.data());
     if (cause == nullptr || !spml::UcxContext::exists()) ucs_fatal_error_message(file, line, function, text.data());
     spml::report_lost_connection(-1, cause);
-    if (job_is_ending()) sleep_forever();
+    if (job_is_ending() || job_is_saving()) await_end_of_job();
     fail("could not close its connections: %s", cause);
 }
 

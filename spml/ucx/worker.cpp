@@ -106,7 +106,7 @@ Endpoint* UcxWorker::endpoint(int pe) {
     const ucs_status_t status = ucp_ep_create(to_ucx(handle_), &params, &endpoint);
     if (status != UCS_OK) {
         report_lost_connection(pe, ucs_status_string(status));
-        sleep_forever();  // the job is ending
+        await_end_of_job();
     }
     return endpoints_[pe] = reinterpret_cast<Endpoint*>(endpoint);
 }

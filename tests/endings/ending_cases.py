@@ -84,6 +84,8 @@ THREAD_EXITS = _table("thread_exits.c", {
     "thread_exits_after_main_is_gone": {},
     "main_goes_during_teardown": {},
     "last_thread_returns": {},
+    "main_goes_while_thread_inits": {},
+    "main_goes_after_thread_of_init": {},
     "pthread_exit_after_finalize": {},
     "thread_fails_while_main_waits": dict(status=3),
     "two_threads_exit_at_once": {},

@@ -38,6 +38,13 @@ static void* work_and_return(void* unused) {
     return unused;
 }
 static void last_thread_returns(void) { threaded_init(), spawn(work_and_return, NULL), pthread_exit(NULL); }
+static void* init_and_work(void* unused) { return threaded_init(), work_and_return(unused); }
+static void main_goes_while_thread_inits(void) { spawn(init_and_work, NULL), pthread_exit(NULL); }
+static void* init_and_return(void* unused) { return threaded_init(), unused; }
+static void main_goes_after_thread_of_init(void) {
+    pthread_join(spawn(init_and_return, NULL), NULL);
+    spawn(work_and_return, NULL), pthread_exit(NULL);
+}
 static void pthread_exit_after_finalize(void) { init(), say_done(0), shmem_finalize(), pthread_exit(NULL); }
 
 static void thread_fails_while_main_waits(void) {
@@ -237,6 +244,8 @@ static const struct Case cases[] = {
     CASE(thread_exits_after_main_is_gone),
     CASE(main_goes_during_teardown),
     CASE(last_thread_returns),
+    CASE(main_goes_while_thread_inits),
+    CASE(main_goes_after_thread_of_init),
     CASE(pthread_exit_after_finalize),
     CASE(thread_fails_while_main_waits),
     CASE(two_threads_exit_at_once),

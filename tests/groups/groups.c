@@ -93,7 +93,33 @@ static void race_in_second_group(void) {
 static void linger(void) {
     work_in_column("linger", 1);
     printf("ready %d %d\n", process, (int)getpid());
+    fflush(stdout);
+    setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
+    fputs("buffered ", stdout);
     for (;;) pause();
+}
+
+static void one_group_exits(void) {
+    work_in_column("exits", 2);
+    if (process == 0) shmem_global_exit(0);
+    if (process % 2 == 1) sleep(1);
+    while (process % 2 == 0) pause();
+    pass_round_ring(5);
+}
+
+static volatile sig_atomic_t is_asked;
+static void note(int number) { is_asked = number; }
+
+/* The first process has no handler, and the second is done long before the others. */
+static void save(void) {
+    work_in_column("save", 1);
+    if (process != 0) signal(SIGTERM, note);
+    printf("ready %d %d\n", process, (int)getpid());
+    fflush(stdout);
+    while (!is_asked) usleep(1000);
+    if (process > 1) sleep(2);
+    puts("saved");
+    exit(3);
 }
 
 static int fails(const void* own, void* all, size_t bytes, void* arg) {
@@ -148,6 +174,10 @@ int main(int argc, char** argv) {
         race_in_second_group();
     } else if (strcmp(argv[1], "one_group_dies") == 0) {
         one_group_dies();
+    } else if (strcmp(argv[1], "one_group_exits") == 0) {
+        one_group_exits();
+    } else if (strcmp(argv[1], "save") == 0) {
+        save();
     } else if (strcmp(argv[1], "linger") == 0) {
         linger();
     } else {

@@ -23,8 +23,28 @@ static void join(MPI_Comm part, long mark) {
 /* MPICH leaves standard output unbuffered, and then stdio may write a line in pieces. */
 static int say_done(void) { return write(STDOUT_FILENO, "done\n", 5) != 5; }
 
+#if MPI_VERSION >= 4
+static int in_session(void) {
+    MPI_Session session;
+    MPI_Group everyone;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &everyone);
+    MPI_Comm_create_from_group(everyone, "solver", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&everyone);
+    join(comm, 500);
+    check_pe_count();
+    shmem_finalize();
+    MPI_Session_finalize(&session);
+    return say_done();
+}
+#endif
+
 int main(int argc, char** argv) {
     CHECK(argc == 2);
+#if MPI_VERSION >= 4
+    if (strcmp(argv[1], "session") == 0) return in_session();
+#endif
     if (strcmp(argv[1], "before_mpi") == 0) shmemx_init_comm(MPI_COMM_WORLD);
     int rank = 0, size = 0, level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);

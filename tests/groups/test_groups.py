@@ -10,10 +10,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from ending_cases import ALL_CASES, HERE as ENDINGS, check_endings, check_together, is_failure, named, run_apart
-from harness import PREFIX, ROOT, Job, build, environment, run
+from harness import PREFIX, ROOT, Job, build, environment, run, start, wait_for
 from test_hosts import make_cluster, start_on_front_end
 
 HERE = Path(__file__).resolve().parent
@@ -139,6 +140,44 @@ def test_a_death_inside_the_tree_ends_all_its_branches():
     assert statuses(result) == [1] * 10 + [137, 1] and len(messages(result)) == 1, result
 
 
+def test_a_stopped_member_does_not_cost_those_below_it_their_output():
+    with start_group(12, build(HERE / "groups.c"), "linger") as job:
+        members = [psutil.Process(int(job.wait_for_output(rf"^ready {11 - pe} (\d+)")[1])) for pe in range(12)]
+        wait_for(lambda: all(member.status() == psutil.STATUS_SLEEPING for member in members))
+        members[1].suspend()
+        members[2].kill()
+        wait_for(lambda: not any(member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+                                 for member in members[9:]))
+        members[1].resume()
+        result = job.wait()
+    assert result.out.count("buffered") == 11 and statuses(result).count(1) == 11, result
+
+
+def under_oshrun(case, path, directory, options=()):
+    script = 'PROCESS=$PMI_RANK PROCESSES=$PMI_SIZE exec "$0" "$1"'
+    return start("sh", "-c", script, build(HERE / "groups.c"), case, pes=4, path=path, options=options,
+                 env={"GROUP_DIRECTORY": directory})
+
+
+@BOTH_PATHS
+def test_a_global_exit_under_oshrun_spares_the_other_group(path, tmp_path):
+    with under_oshrun("one_group_exits", path, tmp_path) as job:
+        result = job.wait()
+    assert (result.status, result.out, result.err) == (0, "done\n" * 2, ""), result
+
+
+@BOTH_PATHS
+def test_oshrun_finds_the_members_and_gives_them_time_to_save(path, tmp_path):
+    with under_oshrun("save", path, tmp_path, ["--grace", "1000s"]) as job:
+        for process in range(4):
+            job.wait_for_output(f"^ready {process} ")
+        job.process.send_signal(signal.SIGUSR1)
+        job.wait_for_output("PE.*: outside the library", "err")
+        job.process.terminate()
+        result = job.wait()
+    assert (result.status, result.out.count("saved\n"), messages(result)) == (143, 3, []), result
+
+
 def test_a_cut_link_ends_both_sides(cluster):
     env = {**on_hosts(cluster, [1, 2, 3, 1]), "SHMEM_PEER_TIMEOUT": 4}
     with start_group(4, build(HERE / "groups.c"), "linger", env=env) as job:
@@ -184,7 +223,11 @@ def test_mistakes_end_every_member_with_a_message(path):
 
 def test_the_time_limit_covers_the_programs_allgather():
     result = run_group(3, build(HERE / "groups.c"), "absent", env={"SHMEM_TIMEOUT": 0.5})
-    assert statuses(result) == [124, 124, 0] and "after SHMEM_TIMEOUT" in result.err, result
+    assert statuses(result) == [124, 124, 0] and "SHMEM_TIMEOUT of 0.5 s: in shmemx_init_group" in result.err, result
+
+
+def calls_of(routine, pe):
+    return sum(entry["calls"] for entry in pe["routines"] if entry["name"] == routine)
 
 
 @BOTH_PATHS
@@ -194,11 +237,13 @@ def test_each_group_has_its_own_trace_and_profile(path, tmp_path):
     sizes = []
     for data in tmp_path.glob("run-*.json"):
         tag = data.stem.removeprefix("run-")
-        sizes.append(len(json.loads(data.read_text())["pes"]))
+        pes = json.loads(data.read_text())["pes"]
+        sizes.append(len(pes))
+        assert [(pe["pe"], calls_of("shmem_set_lock", pe)) for pe in pes] == [(pe, 1) for pe in range(len(pes))]
         traces = [trace.read_text() for trace in tmp_path.glob(f"calls-{tag}.*")]
         assert len(traces) == sizes[-1] and data.with_suffix(".html").exists()
         assert all(text.startswith("# quietus-trace") and text.splitlines()[1].endswith(" shmemx_init_group")
-                   for text in traces)
+                   and text.endswith(" shmem_finalize\n") for text in traces)
     assert sorted(sizes) == [1] * 8 + [2] * 2 + [3] * 2
 
 
@@ -243,6 +288,13 @@ def check_in_mpi(run_case):
 def test_some_ranks_of_an_mpi_job(package, launcher, path):
     program = build_with_mpi(package)
     check_in_mpi(lambda case: run_apart(program, case, pes=4, launcher=launcher, path=path, aborts=case != "right"))
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.parametrize("path", ["direct", "sm"])
+def test_the_communicator_of_a_session(path):
+    result = run_apart(build_with_mpi("mpich"), "session", pes=3, launcher="hydra", path=path)
+    assert (result.status, result.out, result.err) == (0, "done\n" * 3, ""), result
 
 
 @pytest.mark.no_sanitizer

@@ -73,8 +73,8 @@ TEST(Profile, ThreadsThatComeAndGoLoseNoCount) {
     in_new_process([] {
         BiasedLock::prepare_process();
         const std::string same_name = "put";
+        profile::start(1, 3, true);
         for (int wave = 0; wave < 3; ++wave) {
-            profile::start(1, 3, true);
             in_threads(4, [&] {
                 for (int i = 0; i < 5000; ++i) {
                     ASSERT_TRUE(profile::begin_call({i % 2 == 0 ? "put" : same_name.c_str(), 2, 8}));
@@ -88,6 +88,8 @@ TEST(Profile, ThreadsThatComeAndGoLoseNoCount) {
         const profile::Totals puts = totals_of(profile::snapshot(), "put");
         EXPECT_EQ(puts.calls, 60000);
         EXPECT_EQ(puts.bytes, 480000);
+        profile::start(0, 2, true);
+        EXPECT_EQ(totals_of(profile::snapshot(), "put").calls, 0);
     });
 }
 
@@ -196,7 +198,7 @@ TEST(Trace, ThreadsWriteWholeLinesAndKeepErrno) {
     const std::string prefix = testing::TempDir() + "quietus-trace-" + std::to_string(getpid());
     in_new_process([&] {
         for (int init = 0; init < 2; ++init) {
-            ASSERT_EQ(trace::open(prefix, 3), "");
+            ASSERT_EQ(trace::open(prefix, 3, init == 0 ? trace::Mode::begin : trace::Mode::append), "");
             in_threads(4, [] {
                 errno = EDOM;
                 for (int i = 0; i < 500; ++i) trace::write({"put", 0, 8, reinterpret_cast<void*>(0xabc)});
