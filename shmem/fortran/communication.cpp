@@ -8,16 +8,19 @@ namespace quietus::fortran {
     FORTRAN_ENTRY(void, NAME, (void* dest, const void* source, Integer nelems, Integer pe), \
                   C_NAME(dest, source, count(nelems), pe))
 
+// Nothing tells a private array from the compiler's copy of a section, so a transfer of either ends within the call.
+#define NONBLOCKING(NAME, C_NAME, LOCAL) TRANSFER(NAME, (is_symmetric(LOCAL) ? C_NAME##_nbi : C_NAME))
+
 #define STRIDED(NAME, C_NAME)                                                                                         \
     FORTRAN_ENTRY(void, NAME, (void* dest, const void* source, Integer dst, Integer sst, Integer nelems, Integer pe), \
                   C_NAME(dest, source, dst, sst, count(nelems), pe))
 
 // A name has either a type before the verb or a size after it.
-#define CONTIGUOUS_TRANSFERS(PREFIX, SUFFIX, C_SUFFIX)              \
-    TRANSFER(PREFIX##put##SUFFIX, pshmem_put##C_SUFFIX)             \
-    TRANSFER(PREFIX##get##SUFFIX, pshmem_get##C_SUFFIX)             \
-    TRANSFER(PREFIX##put##SUFFIX##_nbi, pshmem_put##C_SUFFIX##_nbi) \
-    TRANSFER(PREFIX##get##SUFFIX##_nbi, pshmem_get##C_SUFFIX##_nbi)
+#define CONTIGUOUS_TRANSFERS(PREFIX, SUFFIX, C_SUFFIX)                   \
+    TRANSFER(PREFIX##put##SUFFIX, pshmem_put##C_SUFFIX)                  \
+    TRANSFER(PREFIX##get##SUFFIX, pshmem_get##C_SUFFIX)                  \
+    NONBLOCKING(PREFIX##put##SUFFIX##_nbi, pshmem_put##C_SUFFIX, source) \
+    NONBLOCKING(PREFIX##get##SUFFIX##_nbi, pshmem_get##C_SUFFIX, dest)
 
 #define ALL_TRANSFERS(PREFIX, SUFFIX, BITS)          \
     CONTIGUOUS_TRANSFERS(PREFIX, SUFFIX, BITS)       \

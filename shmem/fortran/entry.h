@@ -10,6 +10,7 @@
 #include "common/ending/failure.h"
 #include "shmem/call/binding.h"
 #include "shmem/fortran/kinds.h"
+#include "shmem/lifecycle/runtime.h"
 
 // Defines pNAME_, with NAME_ as a weak alias. Fortran passes every argument by address, and after them the lengths of
 // character arguments, which a routine that ignores them need not declare. The body follows PARAMETERS.
@@ -31,6 +32,11 @@ inline size_t count(int nelems) {
         fail("the number of elements is %d; it must not be negative", nelems);
     }
     return static_cast<size_t>(nelems);
+}
+
+// Only a symmetric argument is surely not a temporary, which the compiler frees as soon as the call returns.
+inline bool is_symmetric(const void* argument) {
+    return phase() == Phase::running && runtime().fabric.memory().own().find(argument, 1);
 }
 
 }  // namespace quietus::fortran

@@ -12,7 +12,8 @@ from harness import PREFIX, build, run
 pytestmark = needs_fortran
 
 ROUTINES = {line for line in (HERE / "routines.txt").read_text().splitlines() if not line.startswith("#")}
-FAMILIES = ["setup.f90", "transfers.f90", "atomics.f90", "locks.f90", "collectives.f90", "reductions.f90", "heap.f90"]
+FAMILIES = ["setup.f90", "transfers.f90", "atomics.f90", "locks.f90", "collectives.f90", "reductions.f90", "heap.f90",
+            "copies.f90"]
 SMALL_HEAP = {"SHMEM_SYMMETRIC_SIZE": "64m"}
 
 
