@@ -4,6 +4,7 @@ dist_examples_DATA = \
 	examples/bucket_sort.c \
 	examples/conjugate_gradient.c \
 	examples/forall.c \
+	examples/heat.f90 \
 	examples/hello.c \
 	examples/histogram.c \
 	examples/pagerank.cpp \

@@ -23,7 +23,8 @@ program heat
 
   own = sum(u(1:rows, :))
   call shmem_sum_reduce(SHMEM_TEAM_WORLD, total, own, 1)
-  if (me == 0) print '(a, f0.3)', 'total heat: ', total
+  if (abs(total - 1000) > 1d-6) error stop 'heat was lost'
+  if (me == 0) print '(a, f0.3, a)', 'total heat ', total, ': correct'
   call shmemx_deallocate(u)
   call shmem_finalize()
 end program

@@ -16,6 +16,7 @@ VERDICTS = {
     "forall.c": lambda pes: rf"{pes}0000 nodes found their roots: correct",
     "remote_calls.cpp": lambda pes: rf"{pes}00000 k-mers counted, 4096 distinct: correct",
     "pagerank.cpp": lambda pes: rf"vertex 0 leads with 1\.052936e-03 on {pes} PEs: correct",
+    "heat.f90": lambda pes: r"total heat 1000\.000: correct",
     "histogram.c": lambda pes: rf"{pes}000000 atomic increments in .*: correct",
     "start_pes.c": lambda pes: rf"pi is 3\.141592654 on {pes} PEs: correct",
     "start_pes.f": lambda pes: rf"The sum is {sum(range(1000 * pes + 1))} on {pes} PEs: correct",
@@ -46,8 +47,8 @@ def test_hello(path, pes):
 @pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.threads] * (name == "threads.c"))
                                   for name in VERDICTS])
 def test_example_is_correct(name, path, pes):
-    if name.endswith(".f") and not (PREFIX / "bin/oshfort").exists():
-        pytest.skip("built without Fortran")
+    if name.endswith(".f90") and not (PREFIX / "include/quietus-shmem/shmem.mod").exists():
+        pytest.skip("built without gfortran 12 or later")
     result = run(build(EXAMPLES / name), pes=pes, path=path, limit=60)
     assert (result.status, result.err) == (0, ""), result
     assert re.search(f"^{VERDICTS[name](pes)}$", result.out, re.M), result

@@ -28,6 +28,11 @@ def test_routines(name, path):
     assert_passed(run(program(name), pes=3, path=path, env=SMALL_HEAP), 3)
 
 
+@pytest.mark.parametrize("name", ["types.F90", "sections.f90"])
+def test_costly_checks_accept_the_copies_of_collectives(name):
+    assert_passed(run(program(name), pes=3, env={**SMALL_HEAP, "SHMEM_CHECK": 1}), 3)
+
+
 @pytest.mark.no_sanitizer
 @pytest.mark.parametrize("path", ["direct", "tcp"])
 @pytest.mark.parametrize("name", [name if name == "types.F90" else pytest.param(name, marks=pytest.mark.slow)
@@ -138,6 +143,7 @@ MISTAKES = {
     "no_context": ("shmem_put", "SHMEM_CTX_INVALID"),
     "no_stat": ("shmem_team_split_strided", "pass stat"),
     "rank": ("shmemx_allocate", "rank 2, but the size of extents is 1"),
+    "local_rank": ("shmemx_allocate", "rank 1, but the size of extents is 2"),
     "no_room": ("shmemx_allocate", "no room"),
     "not_heap": ("shmemx_deallocate", "not an array from shmemx_allocate"),
     "twice": ("shmemx_deallocate", "has been deallocated"),
@@ -148,6 +154,8 @@ MISTAKES = {
 @pytest.mark.parametrize("case", MISTAKES)
 def test_a_mistake_ends_the_job_with_its_cause(case):
     routine, cause = MISTAKES[case]
+    if case == "local_rank" and not run("gfortran", "-dumpversion", launcher="none").out.startswith("12"):
+        pytest.skip("this gfortran may not mark a local pointer that is undefined")
     result = run(program("mistakes.f90"), case, env=SMALL_HEAP)
     assert result.status == 1 and re.search(rf"^quietus: (PE \d: )?{routine}: .*{cause}", result.err, re.M), result
 
@@ -172,7 +180,7 @@ EXAMPLE = ROOT / "examples/heat.f90"
 @pytest.mark.parametrize("link", LINKS)
 def test_the_example(link, path, pes):
     result = run(build(EXAMPLE, *(["-static"] if link == "static" else [])), pes=pes, path=path)
-    assert (result.status, result.out, result.err) == (0, "total heat: 1000.000\n", ""), result
+    assert (result.status, result.out, result.err) == (0, "total heat 1000.000: correct\n", ""), result
 
 
 def test_the_manual_shows_the_example():
@@ -204,6 +212,18 @@ def test_the_race_checker_finds_a_missing_barrier(tmp_path):
     result = run(build(tmp_path / "heat.f90", "-fsanitize=shmem"))
     lines = f"({line_of('call shmem_put(u(rows')}|{line_of('call shmem_put(u(0')})"
     assert result.status != 0 and re.search(rf"shmem_put\b.*heat\.f90:{lines}\b", result.err), result
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.parametrize("case", ["source", "dest", "strides", "quadruple", "gaps"])
+def test_the_race_checker_sees_through_the_copies_of_collectives(case):
+    result = run(program("races.f90", "-fsanitize=shmem"), case)
+    if case == "gaps":
+        assert (result.status, result.err) == (0, ""), result
+    else:
+        lines = (HERE / "module/races.f90").read_text().splitlines()
+        number = next(number for number, line in enumerate(lines, 1) if line.endswith(f"! {case}"))
+        assert result.status != 0 and re.search(rf"race on .*races\.f90:{number}\b", result.err), result
 
 
 @pytest.mark.parametrize("link", LINKS)

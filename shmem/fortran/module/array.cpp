@@ -7,7 +7,7 @@
 
 #include "common/base/bits.h"
 #include "common/ending/failure.h"
-#include "shmem/lifecycle/runtime.h"
+#include "shmem/fortran/entry.h"
 
 namespace quietus::fortran {
 namespace {
@@ -25,12 +25,13 @@ ptrdiff_t stride_of(const Array& array, const Array::Dimension& dimension) {
     return dimension.step * static_cast<ptrdiff_t>(seems_to_be_components(array) ? array.span : array.element_size);
 }
 
-bool has_assumed_size(const Array& array) {
-    return array.rank != 0 && dimensions_of(array).back().extent() == -1 && array.is_contiguous();
+// gfortran gives such an array the upper bound -1, whatever its lower bound is.
+bool may_have_assumed_size(const Array& array) {
+    return array.rank != 0 && dimensions_of(array).back().upper_bound == -1 && array.is_contiguous();
 }
 
 char* element_at(const Array& array, size_t index) {
-    if (has_assumed_size(array)) return array.start + index * array.element_size;
+    if (array.is_contiguous()) return array.start + index * array.element_size;
     char* place = array.start;
     for (const Array::Dimension& dimension : dimensions_of(array)) {
         place += static_cast<ptrdiff_t>(index % dimension.extent()) * stride_of(array, dimension);
@@ -41,10 +42,9 @@ char* element_at(const Array& array, size_t index) {
 
 }  // namespace
 
-bool Array::is_symmetric() const { return phase() == Phase::running && runtime().fabric.memory().own().find(start, 1); }
+bool Array::is_symmetric() const { return fortran::is_symmetric(start); }
 
 size_t Array::elements() const {
-    if (has_assumed_size(*this)) return SIZE_MAX;
     size_t product = 1;
     for (const Dimension& dimension : dimensions_of(*this)) product *= std::max<ptrdiff_t>(dimension.extent(), 0);
     return product;
@@ -99,6 +99,7 @@ size_t check_room(const Array& array, const char* name, size_t units, Count coun
     if (bytes > PTRDIFF_MAX) fail("the call needs more of %s than any array can hold", name);
     // To a routine for bytes, gfortran describes a string that is not a variable as at most one byte.
     if (count.is_in_bytes && array.rank == 0 && array.element_size <= 1) return bytes;
+    if (may_have_assumed_size(array)) return bytes;
     const size_t room = count.is_in_bytes ? times(array.elements(), array.element_size) : array.elements();
     if (units > room) {
         fail("the call needs %zu %s of %s, which has %zu%s", units, count.is_in_bytes ? "bytes" : "elements", name,

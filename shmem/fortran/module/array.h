@@ -17,7 +17,7 @@ struct Array {
 
         ptrdiff_t extent() const { return upper_bound - lower_bound + 1; }
     };
-    enum Type : int8_t { integer = 1, logical, real, complex };
+    enum Type : int8_t { integer = 1, logical, real, complex, derived, character };
     static constexpr int largest_rank = 15;
 
     char* start;
@@ -30,11 +30,9 @@ struct Array {
     size_t span;                                     // larger than an element in a pointer to components
     std::array<Dimension, largest_rank> dimensions;  // only `rank` of them exist
 
-    // Only a symmetric argument is surely not a temporary, which the compiler frees as soon as the call returns.
     bool is_symmetric() const;
     // gfortran passes a section of components, such as a%x, as a copy. It counts the copy's elements from 0.
     bool may_be_a_copy() const { return rank != 0 && dimensions[0].lower_bound == 0 && !is_symmetric(); }
-    // An assumed-size array has SIZE_MAX.
     size_t elements() const;
     bool is_contiguous() const;
     // Of an array of integers, in array element order.

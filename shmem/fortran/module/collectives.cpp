@@ -6,8 +6,25 @@
 #include "shmem/call/staging.h"
 #include "shmem/fortran/module/entry.h"
 
+// The race checker's entry for a load or a store. It is null in a program without the checker.
+[[gnu::weak, gnu::visibility("default")]] void check_for_races(uintptr_t address, size_t bytes, bool writes,
+                                                               const void* caller) asm("quietus_races_access");
+
 namespace quietus::fortran::routines {
 namespace {
+
+// The checker sees the C routine use only the copy, so it is told what happens to the program's array.
+void show_access(const Cursor& elements, size_t bytes, size_t element_size, bool writes) {
+    if (check_for_races == nullptr) return;
+    const size_t step = std::min<size_t>(element_size, 16);  // the most that one instruction moves
+    for_each_piece(elements, elements, bytes, [&](const Piece& piece) {
+        piece.for_each_block([&](const char* block, const char* /*the same*/) {
+            for (size_t i = 0; i < piece.block; i += step)
+                check_for_races(address_of(block + i), std::min(step, piece.block - i), writes,
+                                this_thread.alias.caller);
+        });
+    });
+}
 
 // The part of an argument that a collective uses. The copy of `dest` is written back at the end of the scope.
 class Buffer {
@@ -17,7 +34,9 @@ public:
         return {array, "source", units, count, false};
     }
     ~Buffer() {
-        if (!copy_.empty() && is_written_) copy_elements(Cursor(array_), Cursor(data()), size_);
+        if (copy_.empty() || !is_written_) return;
+        show_access(Cursor(array_), size_, array_.element_size, true);
+        copy_elements(Cursor(array_), Cursor(data()), size_);
     }
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
@@ -34,6 +53,7 @@ private:
         const bool has_gaps = !array.is_contiguous();
         if (has_gaps || array.may_be_a_copy()) staging_.emplace();
         if (!has_gaps) return;
+        if (!is_written) show_access(Cursor(array), size_, array.element_size, false);
         copy_.resize(size_);
         copy_elements(Cursor(data()), Cursor(array), size_);
     }
@@ -84,6 +104,7 @@ int reduce_quadruple(shmem_team_t team, char* dest, const char* source, size_t c
         }
         first += part;
     } while (first < count);
+    show_access(Cursor(dest), count * sizeof(T), sizeof(T), true);
     return 0;
 }
 

@@ -154,9 +154,20 @@ function argument(name, in_fortran, in_c, passed) {
 }
 
 # gfortran passes the lengths of strings after all the arguments.
-function with_length(name) {
+function hidden_length(name) {
     lengths = lengths ", size_t " name "_length"
-    return name ", " name "_length"
+    return name "_length"
+}
+
+function with_length(name) { return name ", " hidden_length(name) }
+
+# The descriptor of a pointer that is to be allocated may be undefined, so each type has an entry point of its own.
+function with_type(name,    class) {
+    class = element
+    sub(/[0-9]+/, "", class)
+    type_mark = substr(class, 1, 1) substr(element, length(class) + 1)
+    if (class == "character") return name ", Array::character, " hidden_length(name)
+    return name ", Array::" (class ~ /^shmem_/ ? "derived, sizeof(uint64_t)" : class ", sizeof(" c_type(element) ")")
 }
 
 # TARGET tells the optimizer that later calls may touch the variable, as a barrier or a quiet does.
@@ -185,7 +196,7 @@ function declare(i,    role, type, shown, name, bytes, intent) {
     else if (role == "word") argument(name, fortran_type(shown) buffer(i), c_type(type) "*", name)
     else if (role == "array") argument(name, fortran_type(shown) ", dimension(..)" buffer(i), "const Array&", type == "character" ? "with_length(" with_length(name) ")" : name)
     else if (role == "address") argument(name, "type(*), dimension(..), target", "const Array&", name ".start")
-    else if (role == "pointer") argument(name, fortran_type(type) ", dimension(..), pointer, intent(" (has_stat ? "" : "in") "out)", "Array&", name)
+    else if (role == "pointer") argument(name, fortran_type(type) ", dimension(..), pointer, intent(" (has_stat ? "" : "in") "out)", "Array&", has_stat ? with_type(name) : name)
     else if (role == "text") argument(name, "character(*)" intent, "char*", with_length(name))
     else if (role == "c_ptr") { imports["c_ptr"]; argument(name, "type(c_ptr), value", "void*", name) }
     else if (role == "lock") argument(name, "integer(8), target, intent(inout)", "long*", name)
@@ -200,7 +211,7 @@ function declare(i,    role, type, shown, name, bytes, intent) {
 function is_optional(name, bytes) { return name == "lbounds" || (name == "extents" && bytes == 4) }
 
 function specific(stat_bytes,    i, returns, c_result, call, form, type, imported, name, label) {
-    dummies = declarations = c_parameters = c_arguments = lengths = ""
+    dummies = declarations = c_parameters = c_arguments = lengths = type_mark = ""
     split("", imports)
     if (is_adapted && names[parameters] ~ /^n?pes?$/ && names[1] != "ctx") c_arguments = "SHMEM_CTX_DEFAULT"
     for (i = 1; i <= parameters; i++) declare(i)
@@ -250,7 +261,7 @@ function adapter(    name) {
 # Defines the entry point unless an earlier interface has, and returns its symbol. Compiled programs depend on the
 # symbol, so it is made of the routine's name and the types of its arguments.
 function entry(c_result, call,    symbol, list, n, i, quick) {
-    symbol = "quietus_" generic "_"
+    symbol = "quietus_" generic "_" type_mark
     n = split(c_parameters, list, ", ")
     for (i = 1; i <= n; i++) {
         sub(/ [^ ]*$/, "", list[i])

@@ -9,18 +9,33 @@
 namespace quietus::fortran::routines {
 namespace {
 
-void check_one_for_each_dimension(const Array& array, const Array* values, const char* name) {
-    const size_t given = values != nullptr ? values->elements() : 0;
-    if (given != static_cast<size_t>(array.rank))
-        fail("the array has rank %d, but the size of %s is %zu", array.rank, name, given);
-    if (values != nullptr) check_room(*values, name, given, elements(0));
+size_t size_of(const Array* values, const char* name) {
+    const size_t size = values != nullptr ? values->elements() : 0;
+    if (size != 0) check_room(*values, name, size, elements(0));
+    return size;
+}
+
+void check_one_for_each_dimension(int rank, size_t given, const char* name) {
+    if (given != static_cast<size_t>(rank)) fail("the array has rank %d, but the size of %s is %zu", rank, name, given);
+}
+
+// gfortran describes a pointer that is null, and a local one, which may be marked by a span of 0. A component that
+// was never associated holds whatever lay in its memory.
+bool is_described(const Array& array, Array::Type type, size_t element_size) {
+    return array.start == nullptr || (array.span == 0 && array.type == type && array.element_size == element_size);
 }
 
 }  // namespace
 
-int allocate(Array& array, const Array* extents, const Array* lbounds) {
-    check_one_for_each_dimension(array, extents, "extents");
-    if (lbounds != nullptr) check_one_for_each_dimension(array, lbounds, "lbounds");
+int allocate(Array& array, Array::Type type, size_t element_size, const Array* extents, const Array* lbounds) {
+    const size_t rank = size_of(extents, "extents");
+    if (is_described(array, type, element_size)) check_one_for_each_dimension(array.rank, rank, "extents");
+    if (rank > Array::largest_rank) fail("the size of extents is %zu; it must be the array's rank", rank);
+    array.element_size = element_size;
+    array.version = array.attribute = 0;
+    array.rank = static_cast<int8_t>(rank);
+    array.type = type;
+    if (lbounds != nullptr) check_one_for_each_dimension(array.rank, size_of(lbounds, "lbounds"), "lbounds");
     size_t count = 1;
     size_t offset = 0;
     for (int i = 0; i < array.rank; i++) {

@@ -37,7 +37,7 @@ OnTeam and_reduce, or_reduce, xor_reduce, max_reduce, min_reduce, sum_reduce, pr
 int broadcast(shmem_team_t team, const Array& dest, const Array& source, Count count, int root);
 int alltoalls(shmem_team_t team, const Array& dest, const Array& source, int64_t dst, int64_t sst, Count count);
 
-int allocate(Array& array, const Array* extents, const Array* lbounds);
+int allocate(Array& array, Array::Type type, size_t element_size, const Array* extents, const Array* lbounds);
 void deallocate(Array& array);
 void info_get_name(char* name, size_t length);
 void region_begin(const char* name, size_t length);

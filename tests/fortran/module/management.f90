@@ -23,6 +23,7 @@ program management
     call shmem_pcontrol(1)
     call shmemx_region_begin('all  ')
     call pointer_arrays()
+    call undefined_components()
     call blocks_of_bytes()
     call teams()
     call threads()
@@ -59,6 +60,33 @@ contains
         call shmemx_deallocate(v)
         call shmemx_allocate(u, [huge(0), huge(0)], stat=stat)
         call check(stat /= 0 .and. .not. associated(u), 'no room')
+    end subroutine
+
+    ! gfortran does not describe such pointers. These lie where pointers of another type and rank have been.
+    subroutine undefined_components()
+        type grid
+            real(c_double), pointer :: u(:, :)
+            character(5), pointer :: names(:)
+        end type
+        type former
+            integer(c_int8_t), pointer :: bytes(:)
+            integer(c_int64_t) :: rest(30) = 77
+        end type
+        type(former), target :: place
+        integer(c_int8_t), target :: some(3)
+        type(grid), pointer :: g
+
+        place%bytes => some
+        call c_f_pointer(c_loc(place), g)
+        call shmemx_allocate(g%u, [40, 3])
+        call shmemx_allocate(g%names, 2)
+        call shmem_put(g%u(40, :), [1.0_c_double, 2.0_c_double, 3.0_c_double], 3, right)
+        call shmem_put(g%names, ['first', 'other'], 2, right)
+        call shmem_barrier_all()
+        call check(all(shape(g%u) == [40, 3]) .and. sum(g%u) == 6 .and. g%u(40, 3) == 3, 'an undefined component')
+        call check(g%names(1) == 'first' .and. g%names(2) == 'other', 'undefined strings')
+        call shmemx_deallocate(g%u)
+        call shmemx_deallocate(g%names)
     end subroutine
 
     subroutine blocks_of_bytes()

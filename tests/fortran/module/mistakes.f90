@@ -46,6 +46,7 @@ program mistakes
     case ('no_context'); call shmem_put(ctx, a(1), 1.0, 1, 0) ! no_context
     case ('no_stat'); call shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 9, team) ! no_stat
     case ('rank'); call shmemx_allocate(u, [3]) ! rank
+    case ('local_rank'); call allocate_local()
     case ('no_room'); call shmemx_allocate(v, 2_8**50) ! no_room
     case ('not_heap'); v => a; call shmemx_deallocate(v) ! not_heap
     case ('private_components'); v => own%first; call through(v)
@@ -58,6 +59,11 @@ program mistakes
     end select
     call shmem_finalize()
 contains
+    subroutine allocate_local()
+        real, pointer :: local(:)
+        call shmemx_allocate(local, [2, 3])
+    end subroutine
+
     subroutine through(components)
         real, pointer :: components(:)
         call shmem_put(a, components, 2, 0)

@@ -24,6 +24,7 @@ program sections
     call results_of_intrinsics()
     call large_arrays()
     call empty_and_assumed_size(dest)
+    call other_lower_bounds(dest, source)
     call finish()
 contains
     include 'support.inc'
@@ -197,5 +198,14 @@ contains
         call check(all(dest == -1), 'empty sections')
         call shmem_get(any_size, source, n**3, left)
         call check(all(dest == filled(left)), 'an assumed-size array')
+    end subroutine
+
+    subroutine other_lower_bounds(from_zero, from_below)
+        integer :: from_zero(0:*), from_below(2, -4:*)
+
+        from_zero(:n**3 - 1) = -1
+        call shmem_get(from_zero, from_below, n**3, left)
+        call check(all(from_zero(:n**3 - 1) == pack(filled(left), .true.)), &
+                   'assumed-size arrays that do not start at 1')
     end subroutine
 end program
