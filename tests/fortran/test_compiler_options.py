@@ -26,7 +26,7 @@ def command(*words, **options):
 
 def check_example(program):
     result = run(program)
-    assert (result.status, result.out) == (0, "total heat: 1000.000\n"), result
+    assert (result.status, result.out) == (0, "total heat 1000.000: correct\n"), result
 
 
 @pytest.mark.parametrize("name, option", [
@@ -38,6 +38,19 @@ def test_the_old_interface_is_refused_with_wide_kinds(name, option, tmp_path):
     result = command(OSHFORT, option, "-c", name, cwd=tmp_path)
     assert result.status == 1 and not list(tmp_path.glob("*.o")), result
     assert re.fullmatch(rf"oshfort: {option} does not go with the old Fortran interface \(shmem\S+\); .*\n", result.err)
+
+
+def test_options_that_come_with_the_compiler_are_refused_too(tmp_path):
+    (tmp_path / "a.f90").write_text(OLD["implicit.f90"])
+    for option in "-fdefault-real-8", "-fno-underscoring":
+        result = command(OSHFORT, "-c", "a.f90", cwd=tmp_path, env={"OSHMEM_FC": f"gfortran {option}"})
+        assert result.status == 1 and re.fullmatch(f"oshfort: (with )?{option}.*\n", result.err), result
+
+
+def test_bindings_to_c_are_not_taken_for_the_old_interface(tmp_path):
+    (tmp_path / "c.f90").write_text(
+        "interface\nsubroutine shmem_init() bind(c)\nend\nend interface\ncall shmem_init()\nend")
+    assert command(OSHFORT, "-fdefault-integer-8", "c.f90", cwd=tmp_path).status == 0
 
 
 def test_a_programs_own_names_are_not_taken_for_the_old_interface(tmp_path):
@@ -66,7 +79,7 @@ def test_other_names_for_externals_are_refused(option, undone, tmp_path):
 def gfortran_as(version, directory):
     """Few systems have two versions, so this is the installed one under another number."""
     script = directory / f"gfortran-{version}"
-    script.write_text(f'#!/bin/sh\n[ "$1" = -dumpversion ] && exec echo {version}.1.0\nexec gfortran "$@"\n')
+    script.write_text(f'#!/bin/sh\ncase "$*" in *-dumpversion) echo {version}.1.0 ;; *) exec gfortran "$@" ;; esac\n')
     script.chmod(0o755)
     return script
 
@@ -74,7 +87,9 @@ def gfortran_as(version, directory):
 def test_another_gfortran_gets_a_module_of_its_own(tmp_path):
     compiler = gfortran_as(99, tmp_path)
     env = {"OSHMEM_FC": compiler, "XDG_CACHE_HOME": tmp_path / "my cache"}
-    listed = command(OSHFORT, "-cpp", "-M", EXAMPLE, env=env, cwd=tmp_path)
+    # One user's options must not reach the module that all share.
+    listed = command(OSHFORT, "-cpp", "-M", EXAMPLE, env={**env, "OSHMEM_FC": f"{compiler} -freal-8-real-16"},
+                     cwd=tmp_path)
     [module] = [file for file in (tmp_path / "my cache").rglob("*") if file.is_file()]
     assert f"{module.parent.name}/shmem.mod" in listed.out, listed
     made = module.stat().st_mtime_ns
@@ -106,4 +121,13 @@ def test_the_module_through_pkg_config_with_every_warning(tmp_path):
     result = command("gfortran", "-std=f2008", "-pedantic", "-Wall", "-Wextra", "-Wimplicit-interface", "-Werror",
                      "-fcheck=all", "-fdefault-real-8", EXAMPLE, *shlex.split(flags.out), cwd=tmp_path)
     assert (result.status, result.err) == (0, ""), result
+    check_example(tmp_path / "a.out")
+
+
+def test_pkg_config_beside_another_package_with_linker_options(tmp_path):
+    (tmp_path / "other.pc").write_text("Name: other\nDescription: other\nVersion: 1\nLibs: -Xlinker --no-undefined\n")
+    flags = command("pkg-config", "--cflags", "--libs", "quietus", "other",
+                    env={"PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig:{tmp_path}"})
+    result = command("gfortran", EXAMPLE, *shlex.split(flags.out), cwd=tmp_path)
+    assert result.status == 0, result
     check_example(tmp_path / "a.out")
