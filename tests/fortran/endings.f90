@@ -19,6 +19,9 @@ program endings
     call find_neighbours()
     open (10, file=trim(directory)//'/'//achar(iachar('0') + me))
     write (10, '(a, i0)') 'file of PE ', me
+    open (newunit=number, file=trim(directory)//'/new'//achar(iachar('0') + me))
+    write (text, '(a)') 'none'  ! leaves a unit that has a negative number too, and no file
+    write (number, '(a, i0)') 'file of PE ', me
     print '(a, i0)', 'output of PE ', me
     call shmem_barrier_all()
 
@@ -36,6 +39,10 @@ program endings
         if (me /= npes - 1) stop
         call sleep(1)
         stop 3
+    case ('global_exit_during_print')
+        if (me /= npes - 1) print *, waited()
+        call sleep(1)
+        call shmem_global_exit(6)
     case ('end', 'init_without_finalize')
         continue
     case default
@@ -44,6 +51,11 @@ program endings
     end select
 contains
     include 'checks.inc'
+
+    integer function waited()
+        call shmem_int4_wait(never, 0)
+        waited = never
+    end function
 
     subroutine end_alone()
         select case (how)

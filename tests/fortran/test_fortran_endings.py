@@ -51,6 +51,11 @@ MISTAKES = {
 }
 
 
+def assert_files_are_whole(directory, pe):
+    """One was opened with a number, and one with NEWUNIT=."""
+    assert [(directory / name).read_text() for name in (f"{pe}", f"new{pe}")] == [f"file of PE {pe}\n"] * 2
+
+
 @pytest.mark.parametrize("path", ["direct", "tcp"])
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("case", ENDINGS)
@@ -61,7 +66,16 @@ def test_ending(case, link, path, tmp_path):
     assert result.status == status, result
     for pe in survivors:
         assert result.out.count(f"output of PE {pe}\n") == 1, result
-        assert (tmp_path / str(pe)).read_text() == f"file of PE {pe}\n"
+        assert_files_are_whole(tmp_path, pe)
+
+
+@pytest.mark.parametrize("path", ["direct", "tcp"])
+@pytest.mark.parametrize("case, status, survivors", [
+    ("global_exit_during_print", 6, EVERYONE), ("mistake_in_print", 1, LAST)])
+def test_files_are_flushed_while_standard_output_is_in_use(case, status, survivors, path, tmp_path):
+    assert run(program("endings.f90"), case, tmp_path, pes=PES, path=path).status == status
+    for pe in survivors:
+        assert_files_are_whole(tmp_path, pe)
 
 
 @pytest.mark.parametrize("link", LINKS)
@@ -70,7 +84,7 @@ def test_ending_without_a_launcher(case, link, tmp_path):
     """Standard output is a file here, so it is buffered too."""
     result = run(program("endings.f90", link), case, tmp_path, launcher="none", env={"GFORTRAN_ERROR_BACKTRACE": "n"})
     assert (result.status, result.out) == (ENDINGS[case][0], "output of PE 0\n"), result
-    assert (tmp_path / "0").read_text() == "file of PE 0\n"
+    assert_files_are_whole(tmp_path, 0)
 
 
 @pytest.mark.parametrize("path", ["direct", "tcp"])
