@@ -34,6 +34,8 @@ def _extras(specified: dict[str, str]) -> dict[str, str]:
         "shmemx_calloc_uneven": "void *shmemx_calloc_uneven(size_t count, size_t size, size_t alignment, "
                                 "size_t *counts);",
         "shmemx_query_generation": "size_t shmemx_query_generation(void);",
+        "shmemx_init_group": "int shmemx_init_group(int pe, int npes, int (*allgather)(const void *, void *, size_t, "
+                             "void *), void *arg, int requested, int *provided);",
         "shmem_swap": "long shmem_swap(long *dest, long value, int pe);",
     }
     extras |= {f"shmemx_region_{edge}": f"void shmemx_region_{edge}(const char *name);" for edge in ["begin", "end"]}

@@ -64,6 +64,12 @@ def test_every_function_is_called_by_the_tests(tmp_path):
         called |= set(passes(extension_program(name), *args, pes=2, path="mixed", env=env).out.split())
     for executable in [program("old_swap.c", "-std=c99"), cxx_program("any_type"), cxx_program("cxx_collectives")]:
         called |= set(passes(executable, pes=2, path="mixed", env=env).out.split())
+    (tmp_path / "group.c").write_text("""#include <shmemx.h>
+        #include <string.h>
+        static int alone(const void* own, void* all, size_t size, void* arg) { return memcpy(all, own, size) == arg; }
+        int main(void) { return shmemx_init_group(0, 1, alone, NULL, SHMEM_THREAD_SINGLE, NULL) || shmem_n_pes() != 1; }
+        """)
+    called |= set(passes(build(tmp_path / "group.c"), pes=1, path="direct", env=env).out.split())
     # These run the program's code, whose calls the witness would take for the library's own.
     assert NAMES - called == {
         f"shmemx_{name}" for name in "forall forall_break register register_items unregister call poll drain".split()}
