@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <list>
+#include <sstream>
 #include <string>
 #if __cplusplus >= 202002L
 #include <span>
@@ -63,11 +64,14 @@ void reduce_each_form(shmem_team_t team) {
     CHECK(shmemx::reduce(team, plain, std::plus<>()) == sums);
     CHECK(shmemx::reduce(team, std::list<int>{1, 2}, std::plus<>()) == sums);
     CHECK(shmemx::reduce(team, std::vector<bool>{rank == 0, false}, std::logical_or<>()) == std::vector{true, false});
-#if __cplusplus >= 202002L
     const auto add = [](auto a, auto b) { return a + b; };
+    CHECK(shmemx::reduce(team, std::initializer_list<int>{1, 2}, add) == sums);
+#if __cplusplus >= 202002L
     CHECK(shmemx::reduce(team, std::span(plain), add) == sums);
 #ifndef __clang__  // whose version 14 cannot compile the views of GCC's library
     CHECK(shmemx::reduce(team, std::views::iota(1, 3), add) == sums);
+    std::istringstream text("1 2");
+    CHECK(shmemx::reduce(team, std::views::istream<int>(text), add) == sums);
 #endif
 #endif
 }
@@ -104,6 +108,13 @@ void exchange_uneven_parts(shmem_team_t team, size_t unit) {
     CHECK(shmemx::exchange(team, parts, &received) == expected && received == counts);
 }
 
+// Its iterator holds one word at a time.
+struct Words {
+    std::istringstream text;
+    std::istream_iterator<std::string> begin() { return text; }
+    static std::istream_iterator<std::string> end() { return {}; }
+};
+
 void exchange_each_form(shmem_team_t team) {
     const int rank = shmem_team_my_pe(team);
     const size_t members = static_cast<size_t>(shmem_team_n_pes(team));
@@ -112,9 +123,15 @@ void exchange_each_form(shmem_team_t team) {
     CHECK(shmemx::exchange(team, std::list<std::list<int>>(members, {rank})) == ranks);
     CHECK(shmemx::exchange(team, std::vector<std::string>(members, "ab")).size() == 2 * members);
     CHECK(shmemx::exchange(team, std::vector<std::vector<bool>>(members, {true})) == std::vector<bool>(members, true));
+    std::string letters;
+    for (const int other : ranks) letters += {static_cast<char>('a' + other), ' '};
+    const std::vector<char> own_letters(members, static_cast<char>('a' + rank));
+    CHECK(shmemx::exchange(team, Words{std::istringstream(letters)}) == own_letters);
 #if __cplusplus >= 202002L
     CHECK(shmemx::exchange(team, std::vector(members, std::span(&rank, 1))) == ranks);
 #ifndef __clang__
+    std::istringstream text(letters);
+    CHECK(shmemx::exchange(team, std::views::istream<std::string>(text)) == own_letters);
     const auto part_for = [&](int) { return std::vector{rank}; };
     CHECK(shmemx::exchange(team, ranks | std::views::transform(part_for)) == ranks);
     const auto only = [&](int) { return ranks | std::views::filter([&](int each) { return each == rank; }); };

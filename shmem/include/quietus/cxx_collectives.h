@@ -29,8 +29,6 @@ struct has<Expression, T, std::void_t<Expression<T>>> : std::true_type {};
 template <class Range>
 using iterator_of = decltype(begin(std::declval<Range&>()));
 template <class Range>
-using element_of = std::remove_cv_t<typename std::iterator_traits<iterator_of<Range>>::value_type>;
-template <class Range>
 using data_of = decltype(std::data(std::declval<Range&>()) + std::size(std::declval<Range&>()));
 template <class Range>
 using fixed_size_of = decltype(std::tuple_size<Range>::value);
@@ -39,14 +37,28 @@ using c_string_of = decltype(std::declval<Range&>().c_str());
 template <class Range>
 using subspan_of = decltype(std::declval<Range&>().subspan(0));
 
-// Spans and views may be trivially copyable, but only point to their elements.
+// Spans and views may be trivially copyable, but only point to their elements. A range that is not multi-pass, such as
+// a generator, may keep each element only until it makes the next.
 #ifdef __cpp_lib_ranges
 template <class Range>
 struct is_view : std::bool_constant<has<subspan_of, Range>::value || std::ranges::enable_view<Range>> {};
+template <class Range>
+using element_of = std::remove_cv_t<std::iter_value_t<iterator_of<Range>>>;
+template <class Range>
+constexpr bool is_multi_pass = std::forward_iterator<iterator_of<Range>>;
 #else
 template <class Range>
 struct is_view : has<subspan_of, Range> {};
+template <class Range>
+using element_of = std::remove_cv_t<typename std::iterator_traits<iterator_of<Range>>::value_type>;
+template <class Range>
+using forward_tag_of = decltype(std::forward_iterator_tag(
+    std::declval<typename std::iterator_traits<iterator_of<Range>>::iterator_category>()));
+template <class Range>
+constexpr bool is_multi_pass = has<forward_tag_of, Range>::value;
 #endif
+template <class T>
+struct is_view<std::initializer_list<T>> : std::true_type {};
 
 // std::vector<bool> has no array of elements.
 template <class T>
@@ -209,7 +221,7 @@ template <class Parts>
     static_assert(std::is_trivially_copyable_v<T>, "OpenSHMEM moves only trivially copyable types");
     // A part that is made on the way is gone by the time of the call, unless it is only a span.
     constexpr bool is_sent_in_place =
-        detail::has<detail::data_of, Part>::value &&
+        detail::is_multi_pass<Parts> && detail::has<detail::data_of, Part>::value &&
         (std::is_lvalue_reference_v<Reference> || detail::has<detail::subspan_of, Part>::value);
 
     std::vector<const void*> starts;
