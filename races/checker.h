@@ -50,6 +50,7 @@ public:
     Suppressions suppressions;
     bool stops_at_first = false;
     int thread_level = SHMEM_THREAD_SINGLE;
+    std::atomic<int> nesting{0};  // inits, less finalizes; the library cannot be asked while it has postponed one
     SpinLock noted_lock;
     Vector<NotedRace> noted;
     std::atomic<bool> has_noted{false};

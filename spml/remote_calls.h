@@ -15,6 +15,9 @@ struct CallCounts {
     uint64_t run = 0;
 };
 
+// For a catch around the program's function that `this_thread.callback` names.
+[[noreturn, gnu::cold]] void fail_on_exception();
+
 class RemoteCalls {
 public:
     struct Handler {

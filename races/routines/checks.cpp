@@ -1,5 +1,7 @@
 #include "races/routines/checks.h"
 
+#include <exception>
+
 namespace quietus::races {
 namespace {
 
@@ -133,6 +135,14 @@ Extent Buffering::written(const Team& team, int own_pe) const {
         case alltoall: return Extent::strided(dest, dest_stride, 1, times(count, team.size), size);
         default: return Extent::of(dest, count, size);
     }
+}
+
+bool was_postponed(const Routine& routine) {
+    if (!routine || !quietus_checker_services.has_postponed_calls()) return false;
+    // Without an exception, either an earlier call has said so, or the PE is exiting with a failure.
+    if (std::uncaught_exceptions() != 0)
+        routine.checker().expect_unseen_order("a collective that an exception has put off");
+    return true;
 }
 
 CheckedCollective::CheckedCollective(const Routine& routine, shmem_team_t team, const Buffering& buffering)

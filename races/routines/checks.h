@@ -76,6 +76,9 @@ private:
 // For routines that imply a quiet, which others may learn of before they return.
 void imply_quiet(const Routine& routine, unsigned context = default_context);
 
+// The library may put off a collective while an exception unwinds, and then makes it where the checker cannot see.
+bool was_postponed(const Routine& routine);
+
 struct ActiveSet {
     int start;
     int log_stride;

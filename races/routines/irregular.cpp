@@ -95,10 +95,9 @@ void meet_after_drain(const Routine& routine) {
 }
 
 void after_unregister(const Routine& routine) {
-    if (!routine || !quietus_checker_services.has_postponed_calls()) return meet_after_drain(routine);
+    if (!was_postponed(routine)) return meet_after_drain(routine);
     routine.thread().acquire(&handlers_turn);
     const CheckedCollective sync(routine, SHMEM_TEAM_WORLD);  // which the library makes later
-    routine.checker().expect_unseen_order("a collective that an exception has put off");
 }
 
 using CombineFunction = int (*)(void*, const void*, size_t, void*);

@@ -11,25 +11,19 @@ namespace {
 int after_init(const Routine& routine, int result = 0, Checker::Job job = Checker::Job::of_launcher) {
     if (!routine.is_outermost()) return result;
     if (Checker::running() == nullptr) Checker::start(job);
+    Checker::running()->nesting++;
     pshmem_query_thread(&Checker::running()->thread_level);
     return result;
 }
 
 // The PEs of a program in the old style meet at exit, ahead of its earlier handlers, and that is no call to see.
 void after_start_pes(const Routine& routine) {
+    if (routine) return;  // it does not nest
     after_init(routine);
-    if (routine) return;
     atexit([] {
         report_last_races();
         if (Checker* checker = Checker::running()) checker->is_silent = true;
     });
-}
-
-// The library puts off a free or a finalize while an exception unwinds, and then makes it where the checker cannot see.
-bool was_postponed(const Routine& routine) {
-    if (!routine || !quietus_checker_services.has_postponed_calls()) return false;
-    routine.checker().expect_unseen_order("a collective that an exception has put off");
-    return true;
 }
 
 void finalize(const Routine& routine, void (*library)()) {
@@ -39,9 +33,8 @@ void finalize(const Routine& routine, void (*library)()) {
         library();
     }
     if (!routine) return;
-    int is_nested = 0;
-    if (!was_postponed(routine)) pshmem_query_initialized(&is_nested);
-    if (is_nested != 0) return;
+    was_postponed(routine);
+    if (--routine.checker().nesting != 0) return;
     PendingCollectives::of_this_pe().forget_all();
     Checker::stop();
 }

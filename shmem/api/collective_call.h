@@ -4,6 +4,7 @@
 #include "common/ending/failure.h"
 #include "shmem/api/routine.h"
 #include "shmem/collectives/algorithms.h"
+#include "spml/remote_calls.h"
 
 // The last parameters of the active-set forms but for pSync, and the argument that stands for them all.
 #define SET_PARAMETERS int PE_start, int logPE_stride, int PE_size
@@ -53,20 +54,20 @@ inline Signature signature_of_items(Collective kind, size_t count, size_t size) 
     return {.kind = kind, .root = static_cast<int32_t>(size), .bytes = size_of_array(count, size)};
 }
 
-// While it lives, a collective runs a function of the program's, which only some members may be running.
-class InCallback {
-public:
-    explicit InCallback(const char* what) { this_thread.callback = what; }
-    ~InCallback() {
+// A collective runs a function of the program's, which only some members may be running.
+template <class Function>
+auto call_back(const char* what, const Function& function) {
+    const Site call = this_thread.call;
+    this_thread.callback = what;
+    try {
+        const auto result = function();
         this_thread.callback = nullptr;
-        this_thread.call = call_;
+        this_thread.call = call;
+        return result;
+    } catch (...) {
+        spml::fail_on_exception();
     }
-    InCallback(const InCallback&) = delete;
-    InCallback& operator=(const InCallback&) = delete;
-
-private:
-    Site call_ = this_thread.call;
-};
+}
 
 inline int start(Nonblocking where, const CollectiveArguments& arguments) {
     if (where.request == nullptr) fail_on_null_request();

@@ -187,8 +187,7 @@ ROUTINE(int, shmemx_exchange_parts, shmem_team_t team, const void* const* parts,
     for (size_t rank = 0; rank < nparts; rank++) check_local_buffer(parts[rank], sizes[rank], BufferUse::source);
 
     const auto dest_for = [&](size_t bytes) {
-        const InCallback scope("the function that gives room for an exchange");
-        return room(bytes / size, arg);
+        return call_back("the function that gives room for an exchange", [&] { return room(bytes / size, arg); });
     };
     const bool fits = collectives::exchange_parts(
         group, signature, dest_for, [&](int rank) { return parts[rank]; }, sizes);

@@ -118,7 +118,7 @@ void drain(const Signature& signature) {
 void unregister(shmemx_handler_t handler, Site site) {
     const Call call(site, Call::releases);
     if (!call) return;
-    if (std::uncaught_exceptions() > known_handler(handler).exceptions && must_postpone()) {
+    if ((std::uncaught_exceptions() > known_handler(handler).exceptions || exits_with_failure()) && must_postpone()) {
         remote_calls().mute_handler(handler);
         // The race checker, which lends its name to a call, follows a drain with a sync, and will not see this one.
         const bool owes_sync = this_thread.alias.name != nullptr && !Binding::is_current();

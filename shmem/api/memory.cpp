@@ -66,8 +66,11 @@ void* malloc_routine(Site site, size_t size, size_t alignment) {
 void free_routine(Site site, void* block) {
     const Call call(site, Call::releases, -1, 0, block);
     if (!call || block == nullptr) return;
-    if (must_postpone()) return postpone([=] { free_routine(site, block); });
-    release(block);
+    if (!must_postpone()) return release(block);
+    meet_or_postpone({.kind = Collective::free, .bytes = runtime().heap.offset_to_free(block)}, [block] {
+        Heap& heap = runtime().heap;
+        heap.release(heap.offset_to_free(block), [](const auto& bookkeeping) { bookkeeping(); });
+    });
 }
 
 void* realloc_routine(Site site, void* block, size_t size) {
@@ -124,4 +127,8 @@ ROUTINE(void*, shmemx_calloc_uneven, size_t count, size_t size, size_t alignment
     return block;
 }
 
-ROUTINE(size_t, shmemx_query_generation, void) { return Heap::generation(); }
+// The objects of shmemx.hpp ask when they are made, and they may be static.
+ROUTINE(size_t, shmemx_query_generation, void) {
+    watch_for_failing_exit();
+    return Heap::generation();
+}

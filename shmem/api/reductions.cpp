@@ -60,8 +60,7 @@ ROUTINE(int, shmemx_reducemem, shmem_team_t team, void* dest, const void* source
     if (low != high && high - low < signature.bytes)
         fail("dest and source overlap in part; pass the same buffer, or two that lie apart");
     const auto combine = [&](void* left, const void* right, size_t count) {
-        const InCallback scope("the operation of a reduction");
-        return op(left, right, count, arg) == 0;
+        return call_back("the operation of a reduction", [&] { return op(left, right, count, arg); }) == 0;
     };
     return collectives::reduce_in_order(group, signature, dest, source, size, combine) ? 0 : 1;
 }

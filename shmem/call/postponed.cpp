@@ -1,8 +1,11 @@
 #include "shmem/call/postponed.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <string_view>
 #include <utility>
@@ -10,13 +13,60 @@
 
 #include "common/system/clock.h"
 #include "common/threads/spin_lock.h"
+#include "config.h"
+#include "shmem/collectives/algorithms.h"
 #include "shmem/lifecycle/runtime.h"
 
 namespace quietus {
 namespace {
 
+// How long a PE waits for others that are busy elsewhere. Its report of a failure may be this much later.
+constexpr uint64_t longest_wait_for_peers = 3 * second;
+
+class BackgroundMeeting final : public spml::Background::Operation {
+public:
+    explicit BackgroundMeeting(const Signature& signature) : signature_(signature) {
+        signature_.form = Form::unwinding;
+        runtime().fabric.background().start(queue_, *this);
+    }
+
+    bool await_for_a_while() {
+        const uint64_t deadline = now() + longest_wait_for_peers;
+        const auto is_over = [&] { return test() || runtime().world.unwinding().is_hopeless || now() >= deadline; };
+        spml::wait(spml::Switch::never, is_over, [this](spml::Stall& stall) {
+            runtime().fabric.background().explain(*this, stall);
+            stall.needs_program = false;
+        });
+        return test();
+    }
+    void await_to_the_end() {
+        Runtime& job = runtime();
+        const bool departs = signature_.kind == Collective::farewell;
+        if (departs) job.departures.depart();  // so that PEs in another collective stop waiting for this one
+        job.world.unwinding().going_on++;
+        job.fabric.background().await(*this);
+        job.world.unwinding().going_on--;
+        if (departs) job.departures.all_have_departed();
+    }
+
+private:
+    const spml::Condition* begin() override { return nullptr; }
+    void run() override {
+        Runtime& job = runtime();
+        // PEs that are in their last finalize meet again if one says that it will come back.
+        if (signature_.kind == Collective::farewell) return void(collectives::any(job.farewell, signature_, true));
+        job.world.note_unwinding(true);
+        job.world.meet(signature_);
+        job.world.note_unwinding(false);
+    }
+
+    static inline constinit spml::Background::Queue queue_;
+    Signature signature_;
+};
+
 struct PostponedCall {
     Site site;
+    std::shared_ptr<BackgroundMeeting> meeting;  // if it has entered one
     std::function<void()> make;
 };
 
@@ -29,6 +79,21 @@ constinit std::atomic<pthread_t> unwinding_thread{};
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_catching_up = false;
 // Meanwhile, another thread's collective must not overtake them.
 constinit std::atomic<bool> any_is_catching_up{false};
+// A postponed call has not entered its meeting, so no later one may.
+constinit std::atomic<bool> any_is_unstarted{false};
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool exit_has_failed = false;
+
+// exit destroys its thread's thread_local objects first. A handler that is registered then runs before all others.
+struct ExitWatch {
+    ExitWatch() = default;
+    ExitWatch(const ExitWatch&) = delete;
+    ExitWatch& operator=(const ExitWatch&) = delete;
+#ifdef HAVE_ON_EXIT
+    ~ExitWatch() {
+        on_exit([](int status, void*) { exit_has_failed = (status & 0xff) != 0; }, nullptr);
+    }
+#endif
+};
 
 // Such a call needs no other PE to take part, and destructors make it on the way to the catch.
 bool is_one_sided(std::string_view name, int target) {
@@ -36,21 +101,62 @@ bool is_one_sided(std::string_view name, int target) {
            name == "shmemx_poll";
 }
 
+void add_postponed(std::shared_ptr<BackgroundMeeting> meeting, std::function<void()> make) {
+    const std::lock_guard guard(postponed_lock);
+    if (postponed_calls == nullptr) postponed_calls = new std::vector<PostponedCall>;
+    if (reopen_routes == nullptr) reopen_routes = new std::function<void()>(runtime().contexts.suspend_routes());
+    if (meeting == nullptr) any_is_unstarted = true;
+    postponed_calls->push_back({this_thread.call, std::move(meeting), std::move(make)});
+    unwinding_thread = pthread_self();
+    note_postponed_calls(true);
+}
+
+bool peers_have_come() {
+    const std::lock_guard guard(postponed_lock);
+    return !any_is_unstarted && !postponed_calls->empty() && postponed_calls->back().meeting->test();
+}
+
 }  // namespace
 
+void watch_for_failing_exit() {
+    static thread_local bool has_asked = false;
+    if (std::exchange(has_asked, true) || gettid() != getpid()) return;  // other threads would each leave a handler
+    [[maybe_unused]] static thread_local const ExitWatch watch;
+}
+
+bool exits_with_failure() { return exit_has_failed; }
+
 bool must_postpone() {
-    if (std::uncaught_exceptions() == 0 && !has_postponed_calls()) return false;
+    if (has_postponed_calls() && peers_have_come()) catch_up_before(Call::synchronizes, -1);
+    if (std::uncaught_exceptions() == 0 && !exit_has_failed && !has_postponed_calls()) return false;
     return !is_catching_up && phase() == Phase::running && this_thread.callback == nullptr;
 }
 
 void postpone(std::function<void()> make) {
     runtime().default_context.complete(spml::Switch::never);
-    const std::lock_guard guard(postponed_lock);
-    if (postponed_calls == nullptr) postponed_calls = new std::vector<PostponedCall>;
-    if (reopen_routes == nullptr) reopen_routes = new std::function<void()>(runtime().contexts.suspend_routes());
-    postponed_calls->push_back({this_thread.call, std::move(make)});
-    unwinding_thread = pthread_self();
-    note_postponed_calls(true);
+    add_postponed(nullptr, std::move(make));
+}
+
+void meet_or_postpone(const Signature& signature, const std::function<void()>& rest) {
+    if (any_is_unstarted) return postpone([=] { runtime().world.meet(signature), rest(); });
+    runtime().default_context.complete(spml::Switch::never);
+    auto meeting = std::make_shared<BackgroundMeeting>(signature);
+    if (!has_postponed_calls() && meeting->await_for_a_while()) return rest();
+    add_postponed(std::move(meeting), rest);
+}
+
+bool finalize_or_postpone(std::function<void()> make) {
+    Runtime& job = runtime();
+    if (!any_is_unstarted && job.nesting > 1) {
+        job.nesting--;
+        return meet_or_postpone({Collective::barrier}, [] { runtime().nonblocking.complete_all(); }), true;
+    }
+    // Remote calls that the exception has left unrun would end the job in finalize.
+    if (!any_is_unstarted && job.remote_calls == nullptr) {
+        meet_or_postpone({Collective::farewell}, [] {});
+        if (!has_postponed_calls()) return false;
+    }
+    return postpone(std::move(make)), true;
 }
 
 void catch_up_before(Call::Kind kind, int target) {
@@ -73,12 +179,16 @@ void catch_up_before(Call::Kind kind, int target) {
     const Site alias = this_thread.alias;
     is_catching_up = true;
     for (const PostponedCall& call : calls) {
+        if (phase() != Phase::running) break;  // nothing is left to release after a finalize
         // The exit handler is about to take the last finalize's steps itself.
-        if (name == "exit" && call.site.name == std::string_view("shmem_finalize") && runtime().nesting == 1) break;
+        const bool is_finalize = call.meeting == nullptr && call.site.name == std::string_view("shmem_finalize");
+        if (name == "exit" && is_finalize && runtime().nesting == 1) break;
         this_thread.alias = call.site;
+        if (call.meeting != nullptr) call.meeting->await_to_the_end();
         call.make();
     }
     guard.lock();
+    if (postponed_calls->empty()) any_is_unstarted = false;
     note_postponed_calls(!postponed_calls->empty());
     guard.unlock();
     any_is_catching_up = is_catching_up = false;

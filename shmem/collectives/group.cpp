@@ -91,8 +91,11 @@ void Group::explain_arrivals(spml::Stall& stall) {
 }
 
 void Group::explain_wait(int pe, FunctionRef<bool()> arrived, spml::Stall& stall) {
-    if (absences_ != nullptr && absences_->has_left(pe) && !arrived())
-        fail("PE %d has finalized or exited without entering this collective; all its members must call it", pe);
+    if (absences_ != nullptr && absences_->has_left(pe) && !arrived()) {
+        if (!is_unwinding_ || unwinding().going_on != 0)
+            fail("PE %d has finalized or exited without entering this collective; all its members must call it", pe);
+        unwinding().is_hopeless = true;
+    }
     stall.what = describe_missing(pe);
     stall.peer = pe;
     stall.needs_program = true;
@@ -112,8 +115,23 @@ std::string Group::describe_missing(int awaited) const {
     return "for " + readable_pes(missing);
 }
 
-void Group::compare(const Signature& own, const Signature& theirs, int their_pe) const {
-    require_same_collective(own, theirs, their_pe, fabric_.directory().job_has(spml::wants_check));
+void Group::compare(const Signature& own, const Signature& theirs, int their_pe, int their_host) {
+    const auto plain = [](Signature signature) {
+        if (signature.form == Form::unwinding) signature.form = Form::on_team;
+        return signature;
+    };
+    if ((own.form == Form::unwinding || theirs.form == Form::unwinding) && !plain(own).is_identical(plain(theirs))) {
+        if (their_host >= 0) send_to_leader(their_host, own, {}, {});  // so that its host learns of the mismatch too
+        unwinding().is_hopeless = true;
+        const auto explain = [&](spml::Stall& stall) {
+            stall.what = formatted("for PE %d, which is in a different collective", their_pe);
+            stall.peer = their_pe;
+            stall.needs_program = true;
+        };
+        spml::wait(
+            spml::Switch::allowed, [this] { return unwinding().going_on != 0; }, explain);
+    }
+    require_same_collective(plain(own), plain(theirs), their_pe, fabric_.directory().job_has(spml::wants_check));
 }
 
 }  // namespace quietus

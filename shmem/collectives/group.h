@@ -46,6 +46,13 @@ public:
         int pe;
     };
 
+    // What a host's members know of meetings that one of them has entered while it unwinds. If such a meeting cannot
+    // be completed, nobody says so until that member goes on, since it may end the job with its own message.
+    struct Unwinding {
+        std::atomic<bool> is_hopeless;
+        std::atomic<int> going_on;  // members that have done so, and now wait for their meeting
+    };
+
     // `id` is the same on all members, and unique in the job. `absences` may be null.
     Group(spml::Fabric& fabric, Absences* absences, Members members, uint64_t id);
     // The same members, for collectives that run as tasks. They do not spin, since their thread has other work.
@@ -119,6 +126,10 @@ public:
         fold_posted(reduction, result, own);
     }
 
+    Unwinding& unwinding() const { return *reinterpret_cast<Unwinding*>(&arrivals() + 1); }
+    // While this member is in a meeting of that form.
+    void note_unwinding(bool is_so) { is_unwinding_ = is_so; }
+
     // A few members on one host, who all read each other's slots. They can also meet in two halves.
     bool is_flat() const { return is_flat_; }
     [[gnu::always_inline]] void arrive(const Signature& signature) {
@@ -183,7 +194,8 @@ private:
     void explain_wait(int pe, FunctionRef<bool()> arrived, spml::Stall& stall);
     void await_pe(int pe, FunctionRef<bool()> arrived);
     std::string describe_missing(int awaited) const;
-    void compare(const Signature& own, const Signature& theirs, int their_pe) const;
+    // `their_host` is given for another host's leader.
+    void compare(const Signature& own, const Signature& theirs, int their_pe, int their_host = -1);
 
     Slot* slots_ = nullptr;
     uint64_t epoch_ = 0;
@@ -192,6 +204,7 @@ private:
     int local_size_ = 0;
     unsigned spin_mask_ = ~0U;
     bool is_flat_ = false;
+    std::atomic<bool> is_unwinding_{false};
     spml::Fabric& fabric_;
     Absences* absences_;
     Members members_;

@@ -133,7 +133,7 @@ std::string Group::receive_from_leader(int host, const Signature& signature, siz
     const uint64_t tag = mix(id_, pe);
     await_pe(pe, [&] { return message || (message = fabric_.messages().take(tag)); });
     const auto theirs = Unpacker(*message).value<Signature>();
-    if (!signature.is_identical(theirs)) compare(signature, theirs, pe);
+    if (!signature.is_identical(theirs)) compare(signature, theirs, pe, host);
     if (message->size() != sizeof signature + bytes) fail("refused a malformed message from PE %d", pe);
     return std::move(*message);
 }

@@ -39,7 +39,8 @@ enum class Collective : uint8_t {
     exchange_parts,
 };
 
-enum class Form : uint8_t { on_team, on_active_set, nonblocking };
+// `unwinding` is `on_team` for a PE that may be on its way to report a failure: see call/postponed.h.
+enum class Form : uint8_t { on_team, on_active_set, nonblocking, unwinding };
 
 enum class TypeName : uint8_t {
     of_mem,

@@ -46,6 +46,17 @@ constexpr auto explain_other_thread = [](Stall& stall) {
 
 }  // namespace
 
+void fail_on_exception() {
+    std::string cause = "an exception";
+    try {
+        throw;
+    } catch (const std::exception& error) {
+        cause = formatted("the exception \"%s\"", error.what());
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it has no text
+    }
+    fail("%s has left %s, which has no caller to pass it to; catch it there", cause.c_str(), this_thread.callback);
+}
+
 // exit destroys its thread's thread_local objects before it runs any exit handler. If a remote call's handler has
 // called exit, this ends that handler, so that exit handlers may call collectives.
 struct RemoteCalls::ThreadEnd {
@@ -198,13 +209,18 @@ size_t RemoteCalls::run_packet(Packet& packet) noexcept {
         if (handler.is_muted) return;
         const Site call = std::exchange(this_thread.call, {});
         const char* callback = std::exchange(this_thread.callback, a_handler);
-        if (handler.item_bytes != 0) {
-            remove_padding(run, data);
-            handler.function(data, run.count, from, handler.argument);
-        } else {
-            const size_t room = run.room();
-            for (const char* end = data + run.count * room; data != end; data += room)
-                handler.function(data, run.bytes, from, handler.argument);
+        try {
+            if (handler.item_bytes != 0) {
+                remove_padding(run, data);
+                handler.function(data, run.count, from, handler.argument);
+            } else {
+                const size_t room = run.room();
+                for (const char* end = data + run.count * room; data != end; data += room)
+                    handler.function(data, run.bytes, from, handler.argument);
+            }
+        } catch (...) {
+            this_thread.call = call;
+            fail_on_exception();
         }
         this_thread.call = call;
         this_thread.callback = callback;

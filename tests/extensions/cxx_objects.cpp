@@ -186,6 +186,7 @@ void another_thread_catches_up() {
     const Job job(SHMEM_THREAD_MULTIPLE);
     throws<int>([&] {
         const shmemx::array<int> cells(10), more(10);
+        const shmemx::handler<int> ignore([](int, int) {});  // whose end is always postponed
         if (job.me == 0) throw 1;
         usleep(100000);
     });
@@ -220,10 +221,90 @@ void one_goes_on() {
 void one_leaves_an_inner_session() {
     const Job job;
     throws<int>([&] {
+        const shmemx::array<int> cells(10);
         const shmemx::session inner;
         if (job.me == 0) throw 1;
     });
     CHECK(shmemx::reduce(SHMEM_TEAM_WORLD, 1, std::plus<>()) == job.npes);
+    throws<int>([&] {
+        const shmemx::session inner;
+        const shmemx::handler<int> ignore([](int, int) {});
+        if (job.me == 0) throw 1;
+    });
+    shmemx_drain();
+}
+
+// Plain loads after the catch rely on the barriers in shmem_free and in a nested finalize.
+void a_free_is_a_barrier() {
+    const Job job;
+    shmemx::array<int> mark(1);
+    for (const int thrower : {-1, 0, job.npes - 1}) {
+        throws<int>([&] {
+            const shmemx::array<int> cells(10);
+            const shmemx::session inner;
+            if (job.next == thrower || thrower == -1) usleep(20000U * static_cast<unsigned>(job.me + 1));
+            shmem_p(mark.data(), 1, job.next);
+            if (job.me == thrower || thrower == -1) throw 1;
+        });
+        CHECK(std::exchange(mark[0], 0) == 1);
+    }
+}
+
+// The PE that has thrown stays outside the library until another has got past the frees.
+void poll_after_the_catch(unsigned seconds_late) {
+    shmem_init();
+    check_pe_count();
+    static int flag;
+    flag = 0;
+    const int me = shmem_my_pe();
+    throws<int>([&] {
+        const shmemx::array<int> cells(10), more(10);
+        if (me == 1) throw 1;
+        sleep(seconds_late);
+    });
+    if (me == 0) shmem_atomic_set(&flag, 1, 1), shmem_quiet();
+    while (me == 1 && __atomic_load_n(&flag, __ATOMIC_ACQUIRE) == 0) usleep(100);
+    shmem_finalize();
+    _exit(0);  // which is a failure unless the finalize has been made
+}
+void nobody_waits_for_the_catch() { poll_after_the_catch(0); }
+void the_others_come_late() { poll_after_the_catch(4); }
+
+void a_destructor_finalizes() {
+    struct OwnSession {
+        OwnSession() { shmem_init(); }
+        ~OwnSession() { shmem_finalize(); }
+    };
+    for (int round = 0; round < 2; round++) {
+        throws<int>([&] {
+            const OwnSession session;
+            check_pe_count();
+            if (round == 0 || shmem_my_pe() == 1) throw 1;
+        });
+    }
+    _exit(0);
+}
+
+// All exit with a failure, and PE 0 is the last to get there.
+void all_refuse() {
+    static const Job job;
+    if (job.me == 0) usleep(200000), puts("usage");
+    exit(2);
+}
+
+// The library still has the handler of a session that an exception has left, and a call for it.
+void a_handler_is_left_behind() {
+    int calls = 0;
+    CHECK(throws<int>([&] {
+        shmemx::handler<int> count;
+        const Job job;
+        count = shmemx::handler<int>([&](int, int) { calls++; });
+        count(1, job.next);
+        throw 1;
+    }));
+    const int before = calls;
+    shmemx_drain();
+    CHECK(calls == before);
 }
 
 void all_throw() {
@@ -247,18 +328,35 @@ void one_fails() {
     shmem_wait_until(flags.data(), SHMEM_CMP_EQ, 1);
 }
 
+// The destructors of static objects run before the library's exit handler sees the status.
+void one_exits() {
+    static const Job job;
+    static shmemx::array<long> flags(1);
+    static const shmemx::handler<int> ignore([](int, int) {});
+    if (job.me == 1) throw std::runtime_error("cannot open the mesh");
+    while (shmem_test(flags.data(), SHMEM_CMP_EQ, 1) == 0) continue;
+}
+
+void leave_out_of_step(bool goes_on) {
+    const Job job;
+    try {
+        const shmemx::array<int> cells(10);
+        if (job.me == job.npes - 1) throw std::runtime_error("cannot open the mesh");
+        shmemx::reduce(SHMEM_TEAM_WORLD, 1, std::plus<>());
+    } catch (const std::runtime_error&) {
+        if (!goes_on) throw;
+    }
+    shmem_barrier_all();
+}
+void the_last_fails() { leave_out_of_step(false); }
+void the_last_goes_on() { leave_out_of_step(true); }
+
 void one_fails_among_calls() {
     const Job job;
     const shmemx::array<int> cells(10);
     const shmemx::handler<int> ignore([](int, int) {});
     if (job.me == 1) throw std::runtime_error("cannot open the mesh");
     for (;;) ignore(0, 1);
-}
-
-void handler_throws() {
-    const Job job;
-    const shmemx::handler<int> refuse([](int, int) { throw std::runtime_error("cannot open the mesh"); });
-    refuse(0, 1);
 }
 
 int add_up(int a, int b) { return a + b; }
@@ -280,6 +378,9 @@ void mistake(const std::string& name) {
     if (name == "overflow") shmem_put(pages, pages, SIZE_MAX / sizeof(Page) + 2, 0);
     if (name == "stride_overflow") shmem_iput(pages, pages, (ptrdiff_t{1} << 52) + 1, 1, 2, 0);
     if (name == "empty_handler") shmemx::handler<int>()(0, 0);
+    if (name == "handler_throws") shmemx::handler<int>([](int, int) { throw std::range_error("no mesh"); })(0, 1);
+    const auto refuse = [](void*, const void*, size_t, void*) -> int { throw 1; };
+    if (name == "op_throws") shmemx_reducemem(SHMEM_TEAM_WORLD, cells, cells, 1, sizeof(int), refuse, nullptr);
     if (name == "break") shmemx_forall_break();
     const auto ignore = [](const void*, size_t, int) {};
     const shmemx_handler_t first = shmemx_register(ignore), second = shmemx_register(ignore);
@@ -307,7 +408,15 @@ int main(int argc, char** argv) try {
                                                       SCENARIO(more_handlers_than_numbers),
                                                       SCENARIO(all_throw),
                                                       SCENARIO(one_fails),
-                                                      SCENARIO(handler_throws),
+                                                      SCENARIO(a_free_is_a_barrier),
+                                                      SCENARIO(nobody_waits_for_the_catch),
+                                                      SCENARIO(the_others_come_late),
+                                                      SCENARIO(a_handler_is_left_behind),
+                                                      SCENARIO(one_exits),
+                                                      SCENARIO(a_destructor_finalizes),
+                                                      SCENARIO(all_refuse),
+                                                      SCENARIO(the_last_fails),
+                                                      SCENARIO(the_last_goes_on),
                                                       SCENARIO(one_fails_among_calls)};
     if (argv[1] == std::string("mistake")) return mistake(argv[2]), 0;
     for (int i = 1; i < argc; i++) scenarios.at(argv[i])();

@@ -40,13 +40,20 @@ def test_collectives_on_many_pes(path):
 @jobs
 def test_objects(path, pes, env):
     passes(program("cxx_objects"), "arrays", "no_room", "handlers", "one_goes_on", "one_leaves_an_inner_session",
-           "all_throw", pes=pes, path=path, env=env)
+           "a_free_is_a_barrier", "all_throw", pes=pes, path=path, env=env)
+
+
+@both_paths
+@pytest.mark.parametrize("name", ["nobody_waits_for_the_catch", "a_destructor_finalizes",
+                                  pytest.param("the_others_come_late", marks=pytest.mark.slow)])
+def test_a_free_or_a_finalize_needs_no_later_call(name, path):
+    passes(program("cxx_objects"), name, pes=3, path=path, limit=30)
 
 
 @sanitize
 @both_paths
 def test_objects_outlive_their_session(path):
-    passes(program("cxx_objects"), "outlives_its_session", pes=3, path=path)
+    passes(program("cxx_objects"), "outlives_its_session", "a_handler_is_left_behind", pes=3, path=path)
 
 
 @pytest.mark.no_sanitizer
@@ -66,11 +73,25 @@ def test_threads(path, pes):
 
 
 @both_paths
-@pytest.mark.parametrize("name, status", [("one_fails", 3), ("one_fails_among_calls", 3), ("handler_throws", 134)])
-def test_the_programs_own_error_comes_out(name, status, path):
+@pytest.mark.parametrize("name", ["one_fails", "one_fails_among_calls", "one_exits"])
+def test_the_programs_own_error_comes_out(name, path):
     result = run(program("cxx_objects"), name, pes=3, path=path)
-    assert result.status == status and "cannot open the mesh" in result.err, result
-    assert status == 134 or "quietus:" not in result.err, result
+    assert result.status == 3 and "cannot open the mesh" in result.err and "quietus:" not in result.err, result
+
+
+@both_paths
+def test_a_static_session_waits_for_the_others_that_fail(path):
+    result = run(program("cxx_objects"), "all_refuse", pes=3, path=path)
+    assert (result.status, result.out) == (2, "usage\n"), result
+
+
+# Among 11 neighbours or 3 hosts, only another PE sees that the last one is out of step.
+@pytest.mark.parametrize("path, pes", [("direct", 11), ("tcp", 3)])
+def test_a_mismatch_is_told_only_if_the_pe_goes_on(path, pes):
+    result = run(program("cxx_objects"), "the_last_fails", pes=pes, path=path)
+    assert result.status == 3 and "cannot open the mesh" in result.err and "quietus:" not in result.err, result
+    result = run(program("cxx_objects"), "the_last_goes_on", pes=pes, path=path, env={"SHMEM_DEADLOCK": "off"})
+    assert all("is in a different collective" in cause for _, _, cause in messages(result)), result
 
 
 @both_paths
@@ -85,6 +106,8 @@ def test_the_programs_own_error_comes_out(name, status, path):
     ("overflow", "shmem_putmem", "more than memory can hold"),
     ("stride_overflow", "shmem_ibput8", "symmetric|more than memory can hold"),
     ("empty_handler", "shmemx_call", "the handler 0 is unknown"),
+    ("handler_throws", "shmemx_call|shmemx_unregister", 'the exception "no mesh" has left a handler'),
+    ("op_throws", "shmemx_reducemem", "an exception has left the operation of a reduction"),
     ("break", "shmemx_forall_break", "there is no loop to stop"),
     ("other_handler", "shmemx_unregister", "all PEs must give up the same"),
     ("unregistered", "shmemx_call|shmemx_drain", "the handler 1 (is unknown|after shmemx_unregister)"),

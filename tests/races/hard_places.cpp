@@ -10,6 +10,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <string>
@@ -240,13 +241,19 @@ static void reduction_of_buffers() {
     CHECK(sum == 0);
 }
 
-static void unwinding_through_free() {
+// The end of a handler is always postponed, and so is what follows it.
+static void unwinding_through_free(bool has_handler) {
+    struct Handler {
+        ~Handler() { shmemx_unregister(number); }
+        shmemx_handler_t number = shmemx_register([](const void*, size_t, int) {});
+    };
     struct Block {
         ~Block() { shmem_free(data); }
         long* data = static_cast<long*>(shmem_malloc(8));
     };
     for (int round = 0; round < 2; round++) try {
             const Block block;
+            const auto handler = has_handler ? std::make_unique<Handler>() : nullptr;
             shmem_long_p(block.data, 1, 1 - me);
             throw std::runtime_error("");
         } catch (const std::exception&) {
@@ -282,7 +289,7 @@ int main(int /*argc*/, char** argv) {
     if (name == "firstprivate") tasks_with_copied_buffers();
     if (name == "taskloop") taskloop_with_copied_buffers();
     if (name == "reduction") reduction_of_buffers();
-    if (name == "unwinding") unwinding_through_free();
+    if (name == "unwinding" || name == "postponed") unwinding_through_free(name == "postponed");
     shmem_finalize();
     if (me == 0) puts(name.c_str());
     return 0;

@@ -53,7 +53,8 @@ def test_removal_in_fortran(tmp_path):
 @pytest.mark.parametrize("path", ["direct", "tcp"])
 @pytest.mark.parametrize("source, arguments", [
     ("extensions/any_type.cpp", []), ("extensions/cxx_collectives.cpp", []), ("irregular/exceptions.cpp", []),
-    ("extensions/cxx_objects.cpp", ["arrays", "handlers", "threads", "outlives_its_session", "one_goes_on"])])
+    ("extensions/cxx_objects.cpp", ["arrays", "handlers", "threads", "outlives_its_session", "one_goes_on",
+                                    "one_leaves_an_inner_session"])])
 def test_the_programs_for_cxx_have_no_race(source, arguments, path):
     result = run(build_checked(HERE.parent / source, "-std=c++17", "-O1"), *arguments, pes=3, path=path, limit=120)
     assert result.status == 0 and not reported_places(result), result

@@ -20,7 +20,7 @@ def job(name, *flags, **how):
 
 
 @BOTH_PATHS
-@pytest.mark.parametrize("name", ["own_buffers", "reuse", "handlers", "stacks"])
+@pytest.mark.parametrize("name", ["own_buffers", "reuse", "handlers", "stacks", "unwinding"])
 def test_a_right_program_gets_no_report(name, path):
     result = job(name, path=path)
     assert (result.status, result.out, result.err) == (0, f"{name}\n", ""), result
@@ -37,7 +37,7 @@ def test_openmps_own_copies_may_be_buffers(name, compiler, path):
 
 @BOTH_PATHS
 def test_a_postponed_free_gets_a_notice_and_no_report(path):
-    result = job("unwinding", path=path)
+    result = job("postponed", path=path)
     assert result.status == 0 and result.err.count("\n") == 1 and "an exception has put off" in result.err, result
 
 

@@ -50,6 +50,7 @@ struct receiver {
 
     origin made_in;
     bool is_ready = false;
+    bool is_orphaned = false;  // its handler is gone, and so perhaps what the function refers to
 };
 
 template <class T, class Function>
@@ -57,19 +58,11 @@ class receiver_for final : public receiver {
 public:
     explicit receiver_for(Function&& function) : function_(std::move(function)) {}
 
-    static void receive(const void* items, size_t count, int from, void* argument) noexcept {
+    static void receive(const void* items, size_t count, int from, void* argument) {
         receiver_for& self = *static_cast<receiver_for*>(argument);
         // Another thread may poll before the constructor has stored the number by which the handler calls itself.
         while (!__atomic_load_n(&self.is_ready, __ATOMIC_ACQUIRE)) continue;
-#ifdef __cpp_exceptions
-        try {
-            self.run(items, count, from);
-        } catch (...) {
-            std::terminate();  // from here, it shows the exception's message
-        }
-#else
-        self.run(items, count, from);
-#endif
+        if (!__atomic_load_n(&self.is_orphaned, __ATOMIC_RELAXED)) self.run(items, count, from);
     }
 
 private:
@@ -138,6 +131,7 @@ private:
         if (receiver_ == nullptr) return;
         if (receiver_->made_in.is_current()) shmemx_unregister(number_);
         // After an abandoned session, the library still points to it.
+        __atomic_store_n(&receiver_->is_orphaned, true, __ATOMIC_RELAXED);
         if (!receiver_->made_in.is_abandoned()) delete receiver_;
         receiver_ = nullptr;
         number_ = joining_ = 0;

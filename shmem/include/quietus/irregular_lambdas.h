@@ -54,7 +54,7 @@ __attribute__((__flatten__)) void shmemx_forall(size_t n, Body body) {
 
 /*
  * `handler` takes the data, its size and the calling PE. Its copy lasts as long as the process. An exception that
- * leaves it ends the program.
+ * leaves it ends the job with an error message.
  */
 template <class Handler>
 shmemx_handler_t shmemx_register(Handler handler) {
@@ -66,7 +66,7 @@ shmemx_handler_t shmemx_register(Handler handler) {
     Kept* kept = new Kept{static_cast<Handler&&>(handler), newest};
     newest = kept;
     return shmemx_register([](const void* data, size_t bytes, int from,
-                              void* self) noexcept { static_cast<Kept*>(self)->handler(data, bytes, from); },
+                              void* self) { static_cast<Kept*>(self)->handler(data, bytes, from); },
                            kept);
 }
 }
