@@ -1,11 +1,13 @@
 #include "common/output/output.h"
 
+#include <dirent.h>
 #include <pthread.h>
 #include <stdio_ext.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <ostream>
 
 #include "common/base/bits.h"
@@ -16,6 +18,7 @@
 
 // Weak, so that a program without them need not have them. <iostream> would bring a static destructor.
 [[gnu::weak]] void flush_fortran_unit(const int* unit) asm("_gfortran_flush_i4");
+[[gnu::weak]] void inquire_of_fortran(void* statement) asm("_gfortran_st_inquire");
 [[gnu::weak]] extern std::ostream standard_cout asm("_ZSt4cout");
 
 // glibc's list of open streams. Its iterator type is FILE*.
@@ -74,6 +77,38 @@ void* flush_fortran_units(void* /*unused*/) {
     return nullptr;
 }
 
+// What gfortran passes for INQUIRE (FILE=file, NUMBER=unit, IOSTAT=status).
+struct FortranInquiry {
+    int flags = 0x4220;
+    std::array<int, 9> unused{};
+    int* status = nullptr;
+    std::array<void*, 2> unasked{};
+    int* unit = nullptr;
+    std::array<void*, 4> also_unasked{};
+    const char* file = nullptr;
+    size_t file_length = 0;
+    std::array<char, 512> rest{};
+};
+
+// A flush of all units skips those from NEWUNIT=, and stops at one that is in use, as in PRINT *, SHMEM_G(X, PE).
+void* flush_fortran_files(void* /*unused*/) {
+    DIR* descriptors = inquire_of_fortran != nullptr ? opendir("/proc/thread-self/fd") : nullptr;
+    if (descriptors == nullptr) return nullptr;
+    while (const dirent* entry = readdir(descriptors)) {
+        const long descriptor = strtol(entry->d_name, nullptr, 10);
+        if (descriptor <= STDERR_FILENO) continue;
+        std::array<char, 48> path{};
+        const size_t length = snprintf(path.data(), path.size(), "/proc/thread-self/fd/%ld", descriptor);
+        int status = 0;
+        int unit = -1;
+        FortranInquiry inquiry{.status = &status, .unit = &unit, .file = path.data(), .file_length = length};
+        inquire_of_fortran(&inquiry);
+        if (unit != -1) flush_fortran_unit(&unit);
+    }
+    closedir(descriptors);
+    return nullptr;
+}
+
 void run_briefly(void* (*flush)(void*)) {
     pthread_t thread{};
     if (const StackRoom room; pthread_create(&thread, nullptr, flush, nullptr) != 0) {
@@ -95,7 +130,9 @@ void flush_standard_output() {
 
 void flush_before_waiting() {
     flush_standard_output();
-    if (flush_fortran_unit != nullptr) run_briefly(flush_fortran_units);
+    if (flush_fortran_unit == nullptr) return;
+    run_briefly(flush_fortran_files);
+    run_briefly(flush_fortran_units);
 }
 
 void flush_all_output() {
@@ -106,7 +143,9 @@ void flush_all_output() {
 void flush_in_signal_handler() {
     flush_standard_output();
     flush_streams(nullptr);
-    if (flush_fortran_unit != nullptr) flush_fortran_units(nullptr);
+    if (flush_fortran_unit == nullptr) return;
+    flush_fortran_units(nullptr);
+    flush_fortran_files(nullptr);  // last, since it needs malloc
 }
 
 bool signal_interrupted_a_flush() {

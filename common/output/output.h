@@ -12,7 +12,7 @@ void flush_before_waiting();
 // C streams, C++ streams and gfortran's units. Gives up after a short while, since a flush can block.
 void flush_all_output();
 
-// The same without a thread or malloc. It can block, so the handler sets an alarm first.
+// The same without a thread. It can block, so the handler sets an alarm first.
 void flush_in_signal_handler();
 // Whether the signal has interrupted a stream that is writing its buffer out. A flush would then repeat those bytes.
 bool signal_interrupted_a_flush();

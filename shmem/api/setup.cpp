@@ -47,7 +47,7 @@ void require_thread_level(int requested) {
 void finalize(Site site) {
     Call call(site, Call::releases);
     if (!call) return;
-    if (must_postpone()) return postpone([=] { finalize(site); });
+    if (must_postpone() && finalize_or_postpone([=] { finalize(site); })) return;
     check_collective_is_allowed();
     Runtime& job = runtime();
     job.nonblocking.complete_all();

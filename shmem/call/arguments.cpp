@@ -6,6 +6,7 @@
 #include "common/ending/failure.h"
 #include "common/output/message.h"
 #include "shmem/call/asymmetric.h"
+#include "shmem/call/staging.h"
 #include "spml/memory.h"
 
 namespace quietus {
@@ -125,8 +126,9 @@ void check_owner(const Context& context) {
 void examine_collective_buffer(const void* buffer, size_t bytes) {
     if (bytes == 0) return;
     Runtime& job = runtime();
-    const bool must_be_symmetric = job.settings.check ? !spml::is_program_constant(buffer, bytes)
-                                                      : buffer == nullptr || job.fabric.memory().own().find(buffer, 1);
+    const bool is_strict = job.settings.check && !Staging::is_under_way();
+    const bool must_be_symmetric = is_strict ? !spml::is_program_constant(buffer, bytes)
+                                             : buffer == nullptr || job.fabric.memory().own().find(buffer, 1);
     if (must_be_symmetric) symmetric_address(buffer, bytes);
 }
 

@@ -49,10 +49,15 @@ std::string own_leftovers(Runtime& job) {
 
     std::string lines;
     const auto list = [&](const std::map<const void*, Tally>& tallies, const char* thing, const char* made) {
+        std::map<std::string, Tally> by_line;  // several calls may stand on one
         for (const auto& [place, tally] : tallies) {
+            Tally& sum = by_line[source_line(place)];
+            sum = {sum.count + tally.count, sum.bytes + tally.bytes};
+        }
+        for (const auto& [line, tally] : by_line) {
             const std::string size = tally.bytes != 0 ? " (" + readable_size(tally.bytes) + ")" : "";
             pack_string(lines, formatted("%zu %s%s%s %s at %s", tally.count, thing, tally.count == 1 ? "" : "s",
-                                         size.c_str(), made, source_line(place).c_str()));
+                                         size.c_str(), made, line.c_str()));
         }
     };
     list(blocks, "heap block", "allocated");

@@ -82,7 +82,7 @@ SCENARIO(leftovers) {
 }
 
 SCENARIO(many_leftovers) {
-    for (int i = 0; i < 300; i++) MARK("block", shmem_malloc(8));
+    for (int i = 0; i < 150; i++) shmem_malloc(8), shmem_malloc(8);
 }
 
 SCENARIO(tidy) {
