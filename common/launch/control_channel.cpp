@@ -10,8 +10,12 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "common/system/clock.h"
+
 namespace quietus {
 namespace {
+
+constexpr uint64_t time_for_news = 500 * millisecond;
 
 using ControlPacket = std::array<char, 512>;
 
@@ -62,5 +66,7 @@ bool job_is_saving() {
     peek_at_packet(control_channel(), packet);
     return has_heard_of_saving;
 }
+
+bool job_begins_saving() { return control_channel() >= 0 && sleep_until(job_is_saving, time_for_news); }
 
 }  // namespace quietus

@@ -16,6 +16,8 @@ void tell_oshrun(std::string_view packet);
 std::optional<std::string> hear_from_oshrun(int limit_ms);
 // Whether oshrun has said that SIGTERM is ending the job, and that the PEs may save their state first.
 bool job_is_saving();
+// The same, but waits a moment for it: a batch system signals the PEs itself, so its effects can outrun oshrun's word.
+bool job_begins_saving();
 
 // How long PE 0 may take to write the profile of a job that has timed out.
 inline constexpr double seconds_to_write_profile = 30;

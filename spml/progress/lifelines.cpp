@@ -204,7 +204,8 @@ void Lifelines::read_from(Line& line) {
 
 void Lifelines::lost(int pe, const char* cause) {
     // After SIGTERM, a PE without a handler dies at once, and the others must still get their time to save.
-    if (!job_is_ending() && !job_is_saving()) fail("lost PE %d: %s", pe, cause);
+    if (job_is_ending() || job_begins_saving()) return;
+    if (!job_is_ending()) fail("lost PE %d: %s", pe, cause);
 }
 
 void Lifelines::announce_job_ending() { announce(job_has_failed() ? news_of_failure : news_of_ending); }

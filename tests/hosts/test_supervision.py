@@ -1,21 +1,25 @@
 """A job that oshrun starts on several hosts behaves as one on a single host does."""
 
 import contextlib
+import hashlib
 import os
+import random
 import re
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
+import time
 
 import psutil
 import pytest
 
-from cluster import FRONT_END, REMOTE_SHELL
-from ending_cases import HERE as ENDINGS
+from cluster import FRONT_END, REMOTE_SHELL, execute
+from ending_cases import EXITS, HANDLER_EXITS, HERE as ENDINGS, THREAD_EXITS, check_endings
 from harness import build, wait_for
 from lingering import lingers, wait_until_ready
-from test_batch_jobs import DRIVER, IN_A_SCRIPT, site, two_never_come
+from test_batch_jobs import DRIVER, IN_A_SCRIPT, assert_done, site, two_never_come
 from test_handover import install
 from test_hosts import PEER_TIMEOUT, SLOW, cluster, runs, start_on_front_end  # noqa: F401
 from test_oshrun import HERE as LAUNCHER_TESTS, OSHRUN, job_program
@@ -77,6 +81,21 @@ def test_the_job_ends_when_the_last_pe_has_saved(start, ending, saves):
         wait_until_ready(job, PES)
         job.process.terminate()
         assert_saved(job.wait(), 143, saves)
+
+
+@pytest.mark.parametrize("ending", ["others-exit", "others-die"])
+def test_pes_that_leave_before_oshrun_has_heard_of_sigterm_do_not_cut_the_time_short(start, ending):
+    """A batch system signals the PEs itself, and oshrun's word comes over the network."""
+    with start(site(), "save-for-all", ending) as job:
+        wait_until_ready(job, PES)
+        [supervisor] = psutil.Process(job.process.pid).children()
+        supervisor.suspend()
+        for name in ("quietus-job", "oshrun", "site"):
+            for process in processes(job, name):
+                process.terminate()
+        time.sleep(0.1)
+        supervisor.resume()
+        assert_saved(job.wait(), 143, 1)
 
 
 @pytest.mark.parametrize("options, second", [
@@ -218,6 +237,60 @@ def test_lines_stay_whole(run):
         [*(f"line {line} of PE {pe}" for pe in range(PES) for line in range(500)), *["done"] * PES]), result
 
 
+@pytest.mark.parametrize("source", ['<"$1"', pytest.param('< <(cat "$1")', marks=SLOW)], ids=["file", "pipe"])
+def test_pe_0_gets_all_of_a_large_input_and_the_others_none(cluster, launcher, source, tmp_path):  # noqa: F811
+    data = random.Random(1).randbytes(5 << 20)
+    (tmp_path / "input").write_bytes(data)
+    script = f'"$0" --launcher {launcher} -H host1:2,host2 sha256sum /dev/stdin {source}'
+    with start_on_front_end(cluster, ["bash", "-c", script, OSHRUN, tmp_path / "input"], PES, MPIRUN) as job:
+        result = job.wait()
+    expected = sorted(f"{hashlib.sha256(part).hexdigest()}  /dev/stdin" for part in (data, b"", b""))
+    assert (result.status, sorted(result.out.splitlines())) == (0, expected), result
+
+
+def test_input_that_nobody_reads_does_not_hold_up_the_end(cluster):  # noqa: F811
+    with start_on_front_end(cluster, ["sh", "-c", 'yes | "$0" -H host1:2,host2 "$1"', OSHRUN, site()], PES) as job:
+        assert_done(job.wait(), PES)
+
+
+@pytest.mark.parametrize("hosts", ["host1:2,mistyped", "mistyped:3"])
+def test_a_host_that_cannot_be_reached_is_an_error(cluster, hosts):  # noqa: F811
+    with start_on_front_end(cluster, [OSHRUN, "-H", hosts, site()], PES) as job:
+        result = job.wait()
+    assert result.status == 1 and "its remote shell has failed" in result.err, result
+
+
+@SLOW
+@pytest.mark.parametrize("launcher", ["hydra"])  # mpirun says so itself
+def test_a_host_without_oshrun_is_an_error(run, cluster):  # noqa: F811
+    execute([*cluster.on_host("host2"), "mount", "-t", "tmpfs", "tmpfs", str(OSHRUN.resolve().parent)])
+    result = run(site())
+    assert result.status == 1 and "oshrun must have the same path there" in result.err, result
+
+
+@pytest.mark.parametrize("cases", [pytest.param(cases, id=cases[0].source, marks=SLOW)
+                                   for cases in (EXITS, THREAD_EXITS, HANDLER_EXITS)])
+def test_endings(run, cases, tmp_path):
+    program = build(ENDINGS / cases[0].source)
+    check_endings(cases, 4, lambda case: run(program, case.name, pes=4, env={"TMPDIR": tempfile.mkdtemp(dir=tmp_path)}))
+
+
+def test_localhost_may_be_one_of_the_hosts(cluster):  # noqa: F811
+    with start_on_front_end(cluster, [OSHRUN, "-H", "localhost:2,host2", "echo", "done"], PES) as job:
+        assert_done(job.wait(), PES)
+
+
+@pytest.mark.parametrize("launcher", ["hydra"])
+def test_a_firewall_need_only_open_the_launchers_ports(run, cluster):  # noqa: F811
+    """Other ports are refused. Jobs that follow each other use the same two."""
+    for host in cluster.names:
+        execute([*cluster.on_host(host), "ip", "rule", "add", "to", FRONT_END, "dport", "5002-65534", "prohibit"])
+    for _ in range(3):
+        assert_done(run("echo", "done", env={"MPIEXEC_PORT_RANGE": "5000:5001"}), PES)
+    result = run("echo", "done", env={"MPIEXEC_PORT_RANGE": "5001:5001"})
+    assert result.status != 0 and "cannot reach oshrun at port" in result.err and not result.out, result
+
+
 def reached_through(shell):
     return {"HYDRA_LAUNCHER_EXEC": shell, "OMPI_MCA_plm_rsh_agent": shell}
 
@@ -256,18 +329,21 @@ def test_a_killed_launcher_ends_the_job(start):
 
 CALLER = """
 import socket, sys
-with socket.create_connection((sys.argv[1], int(sys.argv[2])), 10) as call:
-    call.sendall(b"hello " + b"0" * 32 + b" 0 3 30 host3\\nheard abort 9\\n")
-    print(call.makefile().read().count("\\n"))
+for request in (b"hello " + b"0" * 32 + b" 0 3 30 host3\\nheard abort 9\\n", b"input " + b"0" * 32 + b"\\n"):
+    with socket.create_connection((sys.argv[1], int(sys.argv[2])), 10) as call:
+        call.sendall(request)
+        print(call.makefile().read().count("\\n"))
 """
 
 
-def test_only_the_jobs_agents_are_admitted(start, cluster, tmp_path):  # noqa: F811
+def test_only_the_jobs_agents_are_admitted(launcher, cluster, tmp_path):  # noqa: F811
     """The launcher is held up, so that host3 calls first. It gets the greeting, and then oshrun hangs up."""
     go = tmp_path / "go"
     script = f'#!/bin/sh\nuntil [ -e "{go}" ]; do sleep 0.05; done\nexec "{REMOTE_SHELL}" "$@"\n'
     shell = install(tmp_path, "ssh", script)
-    with start(site(), "checkpoint", 0, env=reached_through(shell)) as job:
+    with_input = ["sh", "-c", 'exec "$@" <"$0"', shell, OSHRUN, "--launcher", launcher, "-H", "host1:2,host2"]
+    with start_on_front_end(cluster, [*with_input, site(), "checkpoint", 0], PES,
+                            {**MPIRUN, **reached_through(shell)}) as job:
         def ports():
             sockets = subprocess.check_output([*cluster.on_front_end(), "ss", "-Hltnp"], text=True)
             return re.findall(r':(\d+) .*"quietus-job"', sockets)
@@ -275,7 +351,7 @@ def test_only_the_jobs_agents_are_admitted(start, cluster, tmp_path):  # noqa: F
         [port] = wait_for(ports)
         answer = subprocess.run([*cluster.on_host("host3"), sys.executable, "-c", CALLER, FRONT_END, port],
                                 capture_output=True, text=True, timeout=30)
-        assert answer.stdout == "1\n", answer
+        assert answer.stdout == "1\n1\n", answer
         go.touch()
         wait_until_ready(job, PES)
         wait_for(lambda: port not in ports())
@@ -283,11 +359,12 @@ def test_only_the_jobs_agents_are_admitted(start, cluster, tmp_path):  # noqa: F
         assert job.wait().status == 0
 
 
-def test_an_agent_tells_its_secret_only_to_its_own_oshrun():
+@pytest.mark.parametrize("launcher, rank", [("hydra", "PMI_RANK"), ("mpirun", "PMIX_RANK")])  # all that prterun sets
+def test_an_agent_tells_its_secret_only_to_its_own_oshrun(launcher, rank):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(30)
-        contact = f"{'a' * 32},{'b' * 32},hydra,{server.getsockname()[1]}"
-        env = {"QUIETUS_CONTACT": contact, "PMI_RANK": "5", "PMI_SIZE": "6"}
+        contact = f"{'a' * 32},{'b' * 32},{launcher},{server.getsockname()[1]},6,0"
+        env = {"QUIETUS_CONTACT": contact, rank: "5"}
         with subprocess.Popen([OSHRUN, "--agent", "/bin/echo", "started"], env=env,
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as agent:
             with contextlib.closing(server.accept()[0]) as call:

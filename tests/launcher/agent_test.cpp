@@ -63,7 +63,9 @@ TEST(PmiRelay, KeepsAnAbortFromTheLauncher) {
 TEST(Contact, IsReadBack) {
     for (unsigned seed = 0; seed < 200; seed++) {
         std::mt19937 random(seed);
-        Contact contact{"ab", "cd", "hydra", static_cast<uint16_t>(1 + random() % 65535), {}};
+        Contact contact{
+            "ab",         "cd", "hydra", static_cast<uint16_t>(1 + random() % 65535), {}, static_cast<int>(seed),
+            seed % 2 == 0};
         for (unsigned i = 0; i < seed % 5; i++) {
             IpAddress address{static_cast<sa_family_t>(random() % 2 == 0 ? AF_INET : AF_INET6)};
             for (size_t byte = 0; byte < (address.family == AF_INET ? 4 : 16); byte++)
@@ -75,7 +77,8 @@ TEST(Contact, IsReadBack) {
 }
 
 TEST(Contact, RefusesDamagedText) {
-    for (const char* text : {"", "a,b,hydra", "a,,hydra,1", "a,b,hydra,0", "a,b,hydra,65536", "a,b,hydra,1,host"})
+    for (const char* text : {"", "a,b,hydra", "a,,hydra,1,2,0", "a,b,hydra,0,2,0", "a,b,hydra,65536,2,0", "a,b,hydra,1",
+                             "a,b,hydra,1,2,0,host"})
         EXPECT_FALSE(Contact::parse(text)) << text;
 }
 

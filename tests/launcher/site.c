@@ -1,5 +1,6 @@
 /* site CASE: what programs do in batch jobs. */
 #include <fenv.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -50,6 +51,30 @@ static void save_alone(const char* ending) {
     exit(0);
 }
 
+static void* keep_putting(void* unused) {
+    for (;; usleep(1000)) {
+        for (int pe = 1; pe < shmem_n_pes(); pe++) shmem_putmem(global, global + BIG / 2, BIG / 2, pe);
+        shmem_quiet();
+    }
+    return unused;
+}
+
+/* PE 0 saves for all, while a thread of it still puts. The others have no handler, or with `others-exit` leave at once.
+ */
+static void save_for_all(const char* ending) {
+    if (shmem_my_pe() == 0 || strcmp(ending, "others-exit") == 0) signal(SIGTERM, note);
+    pthread_t thread;
+    if (shmem_my_pe() == 0) CHECK(pthread_create(&thread, NULL, keep_putting, NULL) == 0);
+    shmem_barrier_all();
+    printf("ready %d %d\n", shmem_my_pe(), (int)getpid());
+    fflush(stdout);
+    while (!asked) usleep(1000);
+    if (shmem_my_pe() != 0) exit(3);
+    for (int step = 0; step < 150; step++) usleep(10000);
+    printf("saved after %d\n", asked);
+    exit(3);
+}
+
 /* PE 1 sleeps, so its progress thread answers. */
 static void transfers(void) {
     char* block = shmem_calloc(2, BIG);
@@ -76,13 +101,20 @@ int main(int argc, char** argv) {
     if (strcmp(name, "traps") == 0) feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
     if (strcmp(name, "early-child") == 0 && strcmp(getenv("EARLY_RANK"), "0") == 0) run_child(argv[2]);
     const int traps = fegetexcept();
-    shmem_init();
+    int provided;
+    if (strcmp(name, "save-for-all") == 0) {
+        shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
+    } else {
+        shmem_init();
+    }
     check_pe_count();
 
     if (strstr(name, "checkpoint") == name) {
         checkpoint(strtod(argv[2], NULL));
     } else if (strcmp(name, "save-alone") == 0) {
         save_alone(argv[2]);
+    } else if (strcmp(name, "save-for-all") == 0) {
+        save_for_all(argv[2]);
     } else if (strcmp(name, "child") == 0) {
         if (shmem_my_pe() == 0) run_child(argv[2]);
     } else if (strcmp(name, "lines") == 0) {

@@ -18,7 +18,7 @@ IN_A_SCRIPT = ["sh", "-c", '"$@"; exit', "sh"]
 
 
 def site(*flags):
-    return build(HERE / "site.c", "-D_GNU_SOURCE", *flags, "-lm")
+    return build(HERE / "site.c", "-D_GNU_SOURCE", *flags, "-pthread", "-lm")
 
 
 def assert_done(result, pes=2):
@@ -73,6 +73,17 @@ def test_the_job_ends_when_the_last_pe_has_saved_however_the_others_left(path, e
         job.process.terminate()
         result = job.wait()
     assert (result.status, result.out.count("saved after 15\n")) == (143, saves), result
+
+
+@pytest.mark.parametrize("path", [pytest.param("direct", marks=pytest.mark.slow), "tcp",
+                                  pytest.param("native-tcp", marks=pytest.mark.slow)])
+def test_transfers_to_pes_that_sigterm_has_ended_do_not_cut_the_time_short(path):
+    with start(site(), "save-for-all", "others-die", path=path) as job:
+        wait_until_ready(job, 2)
+        job.process.terminate()
+        result = job.wait()
+    assert (result.status, result.out.splitlines()[2:]) == (143, ["saved after 15"]), result
+    assert "quietus:" not in result.err, result
 
 
 @pytest.mark.parametrize("options, second", [(["--grace", "1s"], None), (["--grace", 0], None), ([], signal.SIGTERM),

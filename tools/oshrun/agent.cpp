@@ -14,6 +14,7 @@
 #include "common/system/resources.h"
 #include "tools/oshrun/agent_link.h"
 #include "tools/oshrun/child_pes.h"
+#include "tools/oshrun/input.h"
 #include "tools/oshrun/pmi_relay.h"
 #include "tools/oshrun/program.h"
 
@@ -37,10 +38,9 @@ struct Place {
 };
 
 // The variables of one launcher may be left over around another.
-Place place_under(std::string_view launcher) {
-    if (launcher == "srun") return {number_in("SLURM_PROCID"), number_in("SLURM_STEP_NUM_TASKS")};
-    if (launcher == "mpirun") return {number_in("OMPI_COMM_WORLD_RANK"), number_in("OMPI_COMM_WORLD_SIZE")};
-    return {number_in("PMI_RANK"), number_in("PMI_SIZE")};
+Place own_place(const Contact& contact) {
+    if (contact.launcher == "srun") return {number_in("SLURM_PROCID"), number_in("SLURM_STEP_NUM_TASKS")};
+    return {number_in(contact.launcher == "mpirun" ? "PMIX_RANK" : "PMI_RANK"), contact.pes};
 }
 
 // The agent's one PE. Its PMI-1 requests go to the launcher or, if that has only PMIx, to oshrun.
@@ -53,7 +53,12 @@ public:
           has_pmix_(launchers_pmi_socket() < 0),
           launcher_(loop, Descriptor(launchers_pmi_socket()), [this] { pass_reply(); }) {}
 
-    void start(const std::vector<std::string>& command, const sigset_t& signal_mask) {
+    // `input` is empty unless oshrun sends the PE's. Not its socket but a pipe is what `/dev/stdin` can open.
+    void start(const std::vector<std::string>& command, const sigset_t& signal_mask, Descriptor input) {
+        std::array<int, 2> ends{-1, -1};
+        if (input) checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe for a PE");
+        const Descriptor their_input(ends[0]);
+        Descriptor feed(ends[1]);
         Descriptor pmi;
         Descriptor control;
         Descriptor their_pmi;
@@ -63,10 +68,15 @@ public:
         checked(connected ? 0 : -1, "create a socket for a PE");
         const pid_t agent = getpid();
         const pid_t pid = checked(fork(), "start a process for a PE");
-        if (pid != 0) return adopt(rank_, pid, std::move(pmi), std::move(control));
+        if (pid != 0) {
+            if (input) carry_input(std::move(input), std::move(feed));
+            return adopt(rank_, pid, std::move(pmi), std::move(control));
+        }
 
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != agent) _exit(EXIT_FAILURE);
+        if (rank_ != 0) give_up_input();  // Hydra's would never end
+        if (their_input) dup2(their_input.get(), STDIN_FILENO);
         if (their_pmi) dup2(their_pmi.get(), launcher_.fd());
         fcntl(their_control.get(), F_SETFD, 0);
         setenv(control_channel_variable, std::to_string(their_control.get()).c_str(), 1);
@@ -138,12 +148,13 @@ public:
                         }),
           end_timer_(loop_, [this] { loop_.stop(); }) {}
 
-    int run(const Contact& contact, double peer_timeout, const std::vector<std::string>& command, sigset_t mask) {
+    int run(const Contact& contact, double peer_timeout, const std::vector<std::string>& command, sigset_t mask,
+            Descriptor input) {
         oshrun_.keep_alive(peer_timeout, AgentLink::Side::agent);
         oshrun_.send("hello " + contact.secret + ' ' + std::to_string(rank_) + ' ' + std::to_string(pes_) + ' ' +
                      std::to_string(std::lround(std::ceil(peer_timeout))) + ' ' + host_name());
         for (const int number : signals_kept_from_launcher) sigdelset(&mask, number);
-        pe_.start(command, mask);
+        pe_.start(command, mask, std::move(input));
         loop_.run();
         if (is_abandoned_) {
             pe_.signal_everyone(SIGKILL);
@@ -231,12 +242,15 @@ int run_agent(std::span<char*> own_arguments, const std::vector<std::string>& co
     }
     unsetenv(contact_variable);
     unsetenv(control_channel_variable);  // of an outer oshrun
-    const Place place = place_under(contact->launcher);
+    const Place place = own_place(*contact);
     if (place.rank < 0 || place.rank >= place.pes) throw Error(contact->launcher + " has given this process no rank");
     const double peer_timeout = read_settings(environ).settings.peer_timeout;
     Descriptor socket;
+    Descriptor input;
     try {
-        socket = call_oshrun(*contact, std::max(peer_timeout, least_time_to_call));
+        const double time_to_call = std::max(peer_timeout, least_time_to_call);
+        if (place.rank == 0 && contact->has_input) input = call_for_input(*contact, time_to_call);
+        socket = call_oshrun(*contact, time_to_call);
     } catch (const Error& error) {
         // Hydra would let the other PEs wait for this one.
         dprintf(STDERR_FILENO, "oshrun: PE %d on %s %s\n", place.rank, host_name().c_str(), error.what());
@@ -245,7 +259,8 @@ int run_agent(std::span<char*> own_arguments, const std::vector<std::string>& co
         return EXIT_FAILURE;
     }
     return run_supervised(own_arguments, Orphans::adopt, [&](const SignalSetup& setup) {
-        return Agent(setup, place, std::move(socket)).run(*contact, peer_timeout, command, setup.original);
+        return Agent(setup, place, std::move(socket))
+            .run(*contact, peer_timeout, command, setup.original, std::move(input));
     });
 }
 

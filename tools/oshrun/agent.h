@@ -1,5 +1,5 @@
 // `oshrun --agent PROGRAM...`, which another launcher starts in the place of each PE. It runs the PE as its child, and
-// lets the oshrun that the user started supervise it. The launcher still places the PE, carries its input and output,
+// lets the oshrun that the user started supervise it. The launcher still places the PE, carries its output,
 // and serves PMI-1 or PMIx, so an MPI in the program sees the launcher that it expects.
 #pragma once
 

@@ -29,6 +29,8 @@ void set_option(int socket, int level, int name, int value) { setsockopt(socket,
 
 Descriptor tcp_socket(int family) { return Descriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
 
+int in_ms(double seconds) { return static_cast<int>(std::min(seconds, 1e6) * 1000); }
+
 std::string random_word() {
     std::array<char, 16> bytes{};
     checked(static_cast<int>(getrandom(bytes.data(), bytes.size(), 0)), "get random numbers");
@@ -88,6 +90,12 @@ void AgentLink::send_pmi(std::string_view bytes) {
         send("pmi " + pmi::to_hex(bytes.substr(done, pmi::max_line)));
 }
 
+Descriptor AgentLink::take_socket() {
+    Descriptor socket(checked(fcntl(channel_.fd(), F_DUPFD_CLOEXEC, 0), "keep a connection"));
+    close();
+    return socket;
+}
+
 void AgentLink::read() {
     Channel::Buffer buffer;
     const ssize_t count = recv(channel_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
@@ -112,18 +120,19 @@ Descriptor listen_for_agents(PortRange ports, Contact& contact) {
     contact.addresses = addresses_of_this_host();
     const bool has_ipv6 = std::ranges::count(contact.addresses, AF_INET6, &IpAddress::family) > 0;
     const IpAddress any{static_cast<sa_family_t>(has_ipv6 ? AF_INET6 : AF_INET)};
-    Descriptor listener = tcp_socket(any.family);
-    checked(listener.get(), "create a socket");
-    if (has_ipv6) set_option(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    SocketAddress address(any, ports.first);
-    for (int port = ports.first; bind(listener.get(), address.get(), address.length) != 0;) {
-        checked(++port > ports.second ? -1 : 0, "get a port for the PEs to call");
-        address = SocketAddress(any, static_cast<uint16_t>(port));
+    for (int port = ports.first;; port++) {
+        Descriptor listener = tcp_socket(any.family);
+        checked(listener.get(), "create a socket");
+        if (has_ipv6) set_option(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
+        set_option(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);  // or each job would use up a port for a minute
+        SocketAddress address(any, static_cast<uint16_t>(port));
+        if (bind(listener.get(), address.get(), address.length) == 0 && listen(listener.get(), SOMAXCONN) == 0) {
+            checked(getsockname(listener.get(), address.get(), &address.length), "name a socket");
+            contact.port = address.port();
+            return listener;
+        }
+        checked(port >= ports.second ? -1 : 0, "get a port for the PEs to call");
     }
-    checked(listen(listener.get(), SOMAXCONN), "listen on a socket");
-    checked(getsockname(listener.get(), address.get(), &address.length), "name a socket");
-    contact.port = address.port();
-    return listener;
 }
 
 Descriptor call_oshrun(const Contact& contact, double seconds) {
@@ -132,7 +141,7 @@ Descriptor call_oshrun(const Contact& contact, double seconds) {
     std::vector<Descriptor> calls;
     int cause = ETIMEDOUT;
     size_t tried = 0;
-    for (const Deadline deadline(static_cast<int>(std::min(seconds, 1e6) * 1000)); !deadline.passed();) {
+    for (const Deadline deadline(in_ms(seconds)); !deadline.passed();) {
         if (tried < addresses.size()) {
             SocketAddress address(addresses[tried], contact.port);
             Descriptor call = tcp_socket(addresses[tried++].family);
@@ -164,6 +173,18 @@ Descriptor call_oshrun(const Contact& contact, double seconds) {
     for (const IpAddress& address : addresses) names += (names.empty() ? "" : " or ") + text_of(address);
     throw Error("cannot reach oshrun at port " + std::to_string(contact.port) + " of " + names + ": " +
                 strerror(calls.empty() ? cause : ETIMEDOUT) + "; the job's hosts must be able to connect to that one");
+}
+
+Descriptor call_for_input(const Contact& contact, double seconds) {
+    Descriptor call = call_oshrun(contact, seconds);
+    fcntl(call.get(), F_SETFL, 0);
+    const std::string request = "input " + contact.secret + '\n';
+    send(call.get(), request.data(), request.size(), MSG_NOSIGNAL);
+    pollfd answer{call.get(), POLLIN, 0};
+    char consent = 0;
+    if (poll(&answer, 1, in_ms(seconds)) <= 0 || recv(call.get(), &consent, 1, 0) != 1)
+        throw Error("cannot get its standard input from oshrun");
+    return call;
 }
 
 }  // namespace quietus::oshrun

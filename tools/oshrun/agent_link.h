@@ -5,6 +5,9 @@
 // SIGNAL`. The agent reports `heard PACKET`, `connected 0|1`, `exited WAIT_STATUS SESSIONS`, `not_saving`, `signalled
 // SIGNAL` when it got one itself that ends a job, and at last `all_gone`. It exits when oshrun hangs up.
 // Where oshrun serves PMI-1, both send `pmi HEX`.
+//
+// If there is input for PE 0, its agent first makes another call, and answers the greeting with `input SECRET`. oshrun
+// sends an empty line, and then the bytes as they are.
 #pragma once
 
 #include <functional>
@@ -32,6 +35,8 @@ public:
     void send(std::string line);
     void send_pmi(std::string_view bytes);
     void close() { channel_.close(); }
+    // Closes the link, and leaves its connection to the caller.
+    Descriptor take_socket();
     bool is_open() const { return channel_.is_open(); }
 
 private:
@@ -47,9 +52,11 @@ private:
 // The first and the last of the ports that may be used; 0 for any.
 using PortRange = std::pair<uint16_t, uint16_t>;
 
-// Fills in all of `contact` but the launcher. Both throw Error.
+// Fills in the words, the port and the addresses of `contact`. These throw Error.
 Descriptor listen_for_agents(PortRange ports, Contact& contact);
 // Returns once oshrun has greeted.
 Descriptor call_oshrun(const Contact& contact, double seconds);
+// Returns a socket from which to read PE 0's input.
+Descriptor call_for_input(const Contact& contact, double seconds);
 
 }  // namespace quietus::oshrun

@@ -10,7 +10,8 @@
 namespace quietus::oshrun {
 
 std::string Contact::text() const {
-    std::string all = greeting + ',' + secret + ',' + launcher + ',' + std::to_string(port);
+    std::string all = greeting + ',' + secret + ',' + launcher + ',' + std::to_string(port) + ',' +
+                      std::to_string(pes) + (has_input ? ",1" : ",0");
     for (const IpAddress& address : addresses) all += ',' + text_of(address);
     return all;
 }
@@ -22,7 +23,9 @@ std::optional<Contact> Contact::parse(std::string_view text) {
         if (word->empty()) return std::nullopt;
     }
     contact.port = pmi::to_integer<uint16_t>(take_word(text, ',')).value_or(0);
-    if (contact.port == 0) return std::nullopt;
+    contact.pes = pmi::to_integer(take_word(text, ',')).value_or(-1);
+    contact.has_input = take_word(text, ',') == "1";
+    if (contact.port == 0 || contact.pes < 0) return std::nullopt;
     while (!text.empty()) {
         const std::string word(take_word(text, ','));
         IpAddress address{static_cast<sa_family_t>(word.find(':') == std::string::npos ? AF_INET : AF_INET6)};

@@ -20,6 +20,8 @@ struct Contact {
     std::string launcher;  // as --launcher names it
     uint16_t port = 0;
     std::vector<IpAddress> addresses;  // the best first, and none of loopback
+    int pes = 0;                       // 0 if srun decides
+    bool has_input = false;            // for PE 0's agent to fetch
 
     std::string text() const;
     static std::optional<Contact> parse(std::string_view text);

@@ -213,13 +213,18 @@ std::vector<Host> each_once(const std::vector<Host>& hosts) {
     return merged;
 }
 
+bool is_loopback_name(const std::string& name) {
+    const std::string given = lower_case(name);
+    return given == "localhost" || given == "localhost.localdomain" || given == "127.0.0.1" || given == "::1";
+}
+
 bool is_this_host(const std::string& name) {
     std::array<char, HOST_NAME_MAX + 1> buffer{};
     gethostname(buffer.data(), buffer.size() - 1);
     const std::string own = lower_case(buffer.data());
     const std::string given = lower_case(name);
-    return given == "localhost" || given == "localhost.localdomain" || given == "127.0.0.1" || given == "::1" ||
-           given == own || given == own.substr(0, own.find('.')) || given.starts_with(own + '.');
+    return is_loopback_name(name) || given == own || given == own.substr(0, own.find('.')) ||
+           given.starts_with(own + '.');
 }
 
 }  // namespace quietus::oshrun

@@ -49,5 +49,7 @@ std::vector<Host> each_once(const std::vector<Host>& hosts);
 std::string read_host_file(const std::string& path, const std::string& origin);
 
 bool is_this_host(const std::string& name);
+// One that means a different host wherever it is used.
+bool is_loopback_name(const std::string& name);
 
 }  // namespace quietus::oshrun

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "common/system/resources.h"
 #include "tools/oshrun/program.h"
 #include "tools/oshrun/slurm.h"
 
@@ -191,6 +192,10 @@ Handover hydra_command(const RemoteJob& job) {
         append(words, {"-map-by", name_of(placement.mapping())});
     if (!job.hosts.empty()) {
         append(words, {"-hosts", with_counts(one_round(job.hosts))});
+        // Hydra would tell the other hosts to call back to that name.
+        const auto is_local_name = [](const Host& host) { return is_loopback_name(host.name); };
+        if (std::ranges::any_of(job.hosts, is_local_name) && !std::ranges::all_of(job.hosts, is_local_name))
+            append(words, {"-localhost", host_name()});
     } else if (placement.per_host) {
         append(words, {"-ppn", std::to_string(*placement.per_host)});
     }

@@ -24,6 +24,7 @@ struct ProcessStatus {
     pid_t parent = 0;
     unsigned flags = 0;
     unsigned long caught_signals = 0;
+    std::optional<int> wait_status;  // once it has ended
 };
 
 std::optional<ProcessStatus> status_of(pid_t pid) {
@@ -40,6 +41,9 @@ std::optional<ProcessStatus> status_of(pid_t pid) {
     const char* field = after_name;
     for (int i = 0; i < fields_before_caught_signals && field != nullptr; i++) field = strchr(field + 1, ' ');
     if (field != nullptr) status.caught_signals = strtoul(field, nullptr, 10);
+    constexpr int fields_from_there_to_exit_status = 18;
+    for (int i = 0; i < fields_from_there_to_exit_status && field != nullptr; i++) field = strchr(field + 1, ' ');
+    if (after_name[2] == 'Z' && field != nullptr) status.wait_status = static_cast<int>(strtol(field, nullptr, 10));
     return status;
 }
 
@@ -177,6 +181,15 @@ bool is_ignored(int signal) {
 bool has_handler(pid_t pid, int signal) {
     const auto status = status_of(pid);
     return status && (status->caught_signals >> (signal - 1) & 1) != 0;
+}
+
+std::set<int> statuses_of_ended_children(pid_t parent) {
+    std::set<int> statuses;
+    for (const pid_t pid : descendants()) {
+        const auto status = status_of(pid);
+        if (status && status->parent == parent && status->wait_status) statuses.insert(*status->wait_status);
+    }
+    return statuses;
 }
 
 bool is_exiting(pid_t pid) {

@@ -43,6 +43,9 @@ bool is_ignored(int signal);
 
 bool has_handler(pid_t pid, int signal);
 
+// The wait statuses of the children that have ended, and that `parent` has not waited for.
+std::set<int> statuses_of_ended_children(pid_t parent);
+
 // Whether the kernel has begun to take the process down.
 bool is_exiting(pid_t pid);
 

@@ -1,5 +1,6 @@
 #include "tools/oshrun/remote_pes.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,6 +10,7 @@
 
 #include "common/launch/pmi_line.h"
 #include "common/settings/settings.h"
+#include "tools/oshrun/input.h"
 #include "tools/oshrun/process_tree.h"
 #include "tools/oshrun/program.h"
 #include "tools/oshrun/slurm.h"
@@ -20,6 +22,9 @@ namespace {
 constexpr double launcher_check_interval = 0.1;
 // The launcher is waiting for a host that it will never hear from, and only has the others' last output to write.
 constexpr double patience_after_cut = 1;
+constexpr double shell_check_interval = 0.5;
+// A remote shell may also leave its command running in the background.
+constexpr double patience_after_shell = 8;
 constexpr size_t spare_callers = 16;
 
 int take_number(std::string_view& text) { return pmi::to_integer(take_word(text)).value_or(-1); }
@@ -36,6 +41,18 @@ bool output_is_full() {
     return poll(outputs.data(), outputs.size(), 0) < static_cast<int>(outputs.size());
 }
 
+// A firewall may leave open only the ports on which the launcher is called back. It needs one of them itself.
+PortRange open_ports(Launcher launcher) {
+    if (launcher == Launcher::srun) return slurm::srun_ports();
+    for (const char* name : {"MPIR_CVAR_CH3_PORT_RANGE", "MPICH_PORT_RANGE", "MPIEXEC_PORT_RANGE"}) {
+        std::string_view range = variable(name);
+        const uint16_t first = pmi::to_integer<uint16_t>(take_word(range, ':')).value_or(0);
+        const uint16_t last = pmi::to_integer<uint16_t>(range).value_or(0);
+        if (first != 0 && first < last) return {first, last};
+    }
+    return {};
+}
+
 const char* word_for(Launcher launcher) {
     if (launcher == Launcher::srun) return "srun";
     return launcher == Launcher::hydra ? "hydra" : "mpirun";
@@ -48,6 +65,7 @@ RemotePes::Caller::Caller(RemotePes& owner, Descriptor socket)
           owner.loop_, std::move(socket),
           [&owner, this](std::string_view word, std::string_view arguments) {
               if (pe >= 0) return owner.hear(*this, word, arguments);
+              if (word == "input") return owner.send_input(*this, arguments);
               owner.admit(*this, word == "hello" ? arguments : "");
           },
           [&owner, this](bool is_cut) { owner.lose(*this, is_cut); }) {}
@@ -56,13 +74,16 @@ RemotePes::RemotePes(Loop& loop, Listener& listener, const Handover& handover, s
     : loop_(loop),
       listener_(listener),
       launcher_name_(handover.command[0].substr(handover.command[0].rfind('/') + 1)),
-      port_(loop, listen_for_agents(handover.launcher == Launcher::srun ? slurm::srun_ports() : PortRange(), contact_),
-            [this] { accept_caller(); }),
+      port_(loop, listen_for_agents(open_ports(handover.launcher), contact_), [this] { accept_caller(); }),
       launcher_timer_(loop, [this] { wait_for_launcher(); }),
+      shell_timer_(loop, [this] { watch_remote_shells(); }),
       launcher_patience_(Settings().peer_timeout) {
     contact_.launcher = word_for(handover.launcher);
+    contact_.pes = handover.pes.value_or(0);
+    contact_.has_input = has_input_to_carry();
     if (handover.pes) count(*handover.pes);
     start_launcher(handover, signal_mask);
+    if (handover.launcher == Launcher::hydra) shell_timer_.start(shell_check_interval);
 }
 
 // A launcher answers a signal by killing the PEs, so it must not see those that are meant for the job. srun takes even
@@ -73,6 +94,7 @@ void RemotePes::start_launcher(const Handover& handover, sigset_t signal_mask) {
     if (launcher_ != 0) return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (handover.launcher == Launcher::srun && isatty(STDIN_FILENO) == 0) setpgid(0, 0);
+    if (contact_.has_input) give_up_input();
     for (const int number : signals_kept_from_launcher) sigaddset(&signal_mask, number);
     sigprocmask(SIG_SETMASK, &signal_mask, nullptr);
     setrlimit(RLIMIT_NOFILE, &file_limit);
@@ -122,6 +144,29 @@ void RemotePes::admit(Caller& caller, std::string_view hello) {
     }
     if (is_suspended_) order(pe, "pass_on " + std::to_string(SIGTSTP));
     if (is_ending_ || is_finishing_) order(pe, "signal_everyone " + std::to_string(SIGKILL));
+}
+
+void RemotePes::send_input(Caller& caller, std::string_view secret) {
+    if (!is_same_secret(secret, contact_.secret) || !std::exchange(contact_.has_input, false))
+        return caller.link.close();
+    caller.link.send("");
+    try {
+        Descriptor input(checked(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "read standard input"));
+        carry_input(std::move(input), caller.link.take_socket());
+    } catch (const Error& error) {
+        listener_.lost({1, error.what(), 0.0});
+    }
+}
+
+// Hydra would wait for ever if ssh has failed, or if a host has no oshrun to run. Only the first shows in ssh's status.
+void RemotePes::watch_remote_shells() {
+    if (launcher_ == 0 || admitted_.size() == agents_.size() || !listener_.goes_on()) return;
+    const std::set<int> statuses = statuses_of_ended_children(launcher_);
+    const bool has_failed = statuses.size() > statuses.count(0);
+    if (!statuses.empty() && done_ == 0) waited_after_shell_ += shell_check_interval;
+    if (!has_failed && waited_after_shell_ < patience_after_shell) return shell_timer_.start(shell_check_interval);
+    const char* cause = has_failed ? "its remote shell has failed" : "oshrun must have the same path there";
+    listener_.lost({1, launcher_name_ + " could not start the PEs of a host: " + cause, 0.0});
 }
 
 void RemotePes::hear(Caller& agent, std::string_view word, std::string_view arguments) {

@@ -58,6 +58,8 @@ private:
     void count(int pes);
     void accept_caller();
     void admit(Caller& caller, std::string_view hello);
+    void send_input(Caller& caller, std::string_view secret);
+    void watch_remote_shells();
     void hear(Caller& agent, std::string_view word, std::string_view arguments);
     void lose(Caller& agent, bool is_cut);
     void mark_done(Caller& agent);
@@ -75,6 +77,7 @@ private:
     Contact contact_;
     Channel port_;
     Event launcher_timer_;
+    Event shell_timer_;
     std::list<Caller> unknown_callers_;
     std::list<Caller> admitted_;
     std::vector<Caller*> agents_;      // by PE; null until it has called
@@ -83,6 +86,7 @@ private:
     pid_t launcher_ = 0;  // 0 once it has ended
     double launcher_patience_;
     double launcher_waited_ = 0;
+    double waited_after_shell_ = 0;
     bool has_killed_launcher_ = false;
     bool is_suspended_ = false;
     bool is_ending_ = false;

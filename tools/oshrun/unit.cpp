@@ -6,6 +6,7 @@
 #include "tools/oshrun/cpu_claims.cpp"
 #include "tools/oshrun/forwarder.cpp"
 #include "tools/oshrun/handover.cpp"
+#include "tools/oshrun/input.cpp"
 #include "tools/oshrun/job.cpp"
 #include "tools/oshrun/job_channels.cpp"
 #include "tools/oshrun/launcher_commands.cpp"
