@@ -49,9 +49,16 @@ def cluster():
         yield made
 
 
+class JobOnHosts(Job):
+    @property
+    def err(self):
+        """mpirun gives a harmless warning when its remote shell is quicker to start than it expects."""
+        return re.sub(r".* plm:\w+: Warning: setpgid.*\n", "", super().err)
+
+
 def start_on_front_end(cluster, command, pes, env=None):
     settings = environment(pes, env={**cluster.environment(), **(env or {})})
-    return contextlib.closing(Job([*cluster.on_front_end(), *command], settings, None, None))
+    return contextlib.closing(JobOnHosts([*cluster.on_front_end(), *command], settings, None, None))
 
 
 def start(cluster, layout, *command, env=None):

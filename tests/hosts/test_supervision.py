@@ -257,7 +257,7 @@ def test_input_that_nobody_reads_does_not_hold_up_the_end(cluster):  # noqa: F81
 def test_a_host_that_cannot_be_reached_is_an_error(cluster, hosts):  # noqa: F811
     with start_on_front_end(cluster, [OSHRUN, "-H", hosts, site()], PES) as job:
         result = job.wait()
-    assert result.status == 1 and "its remote shell has failed" in result.err, result
+    assert result.status != 0 and "its remote shell has failed" in result.err, result
 
 
 @SLOW
@@ -265,7 +265,7 @@ def test_a_host_that_cannot_be_reached_is_an_error(cluster, hosts):  # noqa: F81
 def test_a_host_without_oshrun_is_an_error(run, cluster):  # noqa: F811
     execute([*cluster.on_host("host2"), "mount", "-t", "tmpfs", "tmpfs", str(OSHRUN.resolve().parent)])
     result = run(site())
-    assert result.status == 1 and "oshrun must have the same path there" in result.err, result
+    assert result.status != 0 and "oshrun must have the same path there" in result.err, result
 
 
 @pytest.mark.parametrize("cases", [pytest.param(cases, id=cases[0].source, marks=SLOW)

@@ -100,6 +100,12 @@ def test_the_time_to_save_ends(options, second):
     assert ("--grace" in result.err) == (options == ["--grace", "1s"]), result
 
 
+@both_paths
+def test_a_killed_program_ends_the_job_although_its_script_goes_on(path):
+    result = run("sh", "-c", '"$0" killed; [ $? != 137 ] || exec sleep 600', job_program(), path=path)
+    assert result.status == 1 and "lost PE 1: its process has ended" in result.err, result
+
+
 def test_sigusr1_reaches_only_the_processes_that_handle_it():
     with start(*IN_A_SCRIPT, site(), "checkpoint", 0) as job:
         wait_until_ready(job, 2)

@@ -105,6 +105,7 @@ check_supervision() {
     expect 3 'PE 3 exited with status 3' "${inside[@]}" oshrun "$scratch/job" exit3
     expect 137 'PE 3 was killed' "${inside[@]}" oshrun "$scratch/job" killed
     expect 0 '^$' "${inside[@]}" oshrun "$scratch/job" global_exit0
+    expect 0 '^300000$' "${inside[@]}" sh -c 'seq 300000 | oshrun cat | wc -l'
 }
 
 check_quietus() {
@@ -112,7 +113,7 @@ check_quietus() {
     here=$(dirname "$0")
     oshcc -I"$here/../programs" "$here/job.c" -o "$job"
     oshcc -I"$here/../programs" "$here/job.c" -o "$job-static" -static 2>/dev/null
-    oshcc -I"$here/../programs" -D_GNU_SOURCE "$here/site.c" -o "$scratch/site" -lm
+    oshcc -I"$here/../programs" -D_GNU_SOURCE "$here/site.c" -o "$scratch/site" -pthread -lm
     mpicc.mpich "$here/mpi_sum.c" -o "$scratch/mpich_sum"
     mpicc.openmpi "$here/mpi_sum.c" -o "$scratch/open_mpi_sum"
     export EXPECTED_PES=4
