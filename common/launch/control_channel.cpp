@@ -63,7 +63,9 @@ std::optional<std::string> hear_from_oshrun(int limit_ms) {
 
 bool job_is_saving() {
     ControlPacket packet{};
+    const int callers_errno = errno;  // it may be about to report it
     peek_at_packet(control_channel(), packet);
+    errno = callers_errno;
     return has_heard_of_saving;
 }
 

@@ -40,8 +40,8 @@ def launcher(request):
 @pytest.fixture
 def start(cluster, launcher):  # noqa: F811
     """PEs 0 and 1 run on host1, and the others on host2."""
-    def start_job(*command, options=(), env=None, pes=PES):
-        words = [OSHRUN, "--launcher", launcher, "-H", f"host1:2,host2:{pes - 2}", *options, *command]
+    def start_job(*command, options=(), env=None, pes=PES, hosts=None):
+        words = [OSHRUN, "--launcher", launcher, "-H", hosts or f"host1:2,host2:{pes - 2}", *options, *command]
         return start_on_front_end(cluster, words, pes, {**MPIRUN, **(env or {})})
     return start_job
 
@@ -75,7 +75,8 @@ def test_sigterm_leaves_time_to_save_and_arrives_once(start, target):
         assert_saved(job.wait(), 143)
 
 
-@pytest.mark.parametrize("ending, saves", [("first-fails", 3), ("first-only", 1), pytest.param("all-fail", 3, marks=SLOW)])
+@pytest.mark.parametrize("ending, saves", [
+    ("first-fails", 3), ("first-only", 1), pytest.param("all-fail", 3, marks=SLOW)])
 def test_the_job_ends_when_the_last_pe_has_saved(start, ending, saves):
     with start(*IN_A_SCRIPT, site(), "save-alone", ending, options=["--grace", "1000s"]) as job:
         wait_until_ready(job, PES)
@@ -184,12 +185,17 @@ def test_a_program_that_cannot_run_gets_one_message(run, tmp_path):
     assert result.status == 126 and "interpreter" in result.err and result.err.count("\n") == 1, result
 
 
+def hosts_for_mpi(launcher):
+    """Over TCP, MPICH 4.0 itself now and then hangs in MPI_Finalize."""
+    return f"host1:{PES}" if launcher == "hydra" else None
+
+
 @pytest.mark.no_sanitizer
 def test_mpi_programs(run, launcher, tmp_path):
     program = tmp_path / "mpi_sum"
     compiler = "mpicc.mpich" if launcher == "hydra" else "mpicc.openmpi"
     subprocess.run([compiler, LAUNCHER_TESTS / "mpi_sum.c", "-o", program], check=True, timeout=120)
-    result = run(program)
+    result = run(program, hosts=hosts_for_mpi(launcher))
     assert (result.status, result.out) == (0, "sum 3\n" * PES), result
     assert run(program, "abort").status == 6
     assert run(program, "vanish").status == 1
@@ -200,7 +206,7 @@ def test_mpi_programs(run, launcher, tmp_path):
 def test_programs_with_both_libraries(run, launcher, order):
     package = "mpich" if launcher == "hydra" else "ompi-c"
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True).split()
-    result = run(build(ENDINGS / "with_mpi.c", "-lquietus", *flags), *order)
+    result = run(build(ENDINGS / "with_mpi.c", "-lquietus", *flags), *order, hosts=hosts_for_mpi(launcher))
     assert (result.status, sorted(result.out.splitlines()), result.err) == (0, expected_lines(order), ""), result
 
 

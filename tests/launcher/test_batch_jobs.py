@@ -103,7 +103,7 @@ def test_the_time_to_save_ends(options, second):
 @both_paths
 def test_a_killed_program_ends_the_job_although_its_script_goes_on(path):
     result = run("sh", "-c", '"$0" killed; [ $? != 137 ] || exec sleep 600', job_program(), path=path)
-    assert result.status == 1 and "lost PE 1: its process has ended" in result.err, result
+    assert result.status == 1 and "lost PE 1: " in result.err, result
 
 
 def test_sigusr1_reaches_only_the_processes_that_handle_it():

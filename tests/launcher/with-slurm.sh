@@ -76,7 +76,7 @@ passed=0 failed=0
 # expect STATUS PATTERN COMMAND...: STATUS is a pattern too.
 expect() {
     local status=0 output
-    output=$(timeout 60 "${@:3}" 2>&1 </dev/null) || status=$?
+    output=$(timeout -k 10 60 "${@:3}" 2>&1 </dev/null) || status=$?
     if [[ $status =~ ^($1)$ && $output =~ $2 ]]; then
         passed=$((passed + 1))
     else
