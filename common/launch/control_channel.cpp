@@ -10,8 +10,12 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "common/system/clock.h"
+
 namespace quietus {
 namespace {
+
+constexpr uint64_t time_for_news = 500 * millisecond;
 
 using ControlPacket = std::array<char, 512>;
 
@@ -59,8 +63,12 @@ std::optional<std::string> hear_from_oshrun(int limit_ms) {
 
 bool job_is_saving() {
     ControlPacket packet{};
+    const int callers_errno = errno;  // it may be about to report it
     peek_at_packet(control_channel(), packet);
+    errno = callers_errno;
     return has_heard_of_saving;
 }
+
+bool job_begins_saving() { return control_channel() >= 0 && sleep_until(job_is_saving, time_for_news); }
 
 }  // namespace quietus
