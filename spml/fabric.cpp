@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "common/ending/failure.h"
-#include "common/launch/control_channel.h"
 #include "common/system/clock.h"
 #include "common/system/resources.h"
 #include "common/system/signal_block.h"
@@ -69,7 +68,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, const Globals& glob
         channels_ = choose_channels(directory_->traits());
         ucx_path_->connect(*directory_, settings);
     }
-    if (const std::optional<int> unreached = lifelines_.connect(*directory_, control_channel() < 0))
+    if (const std::optional<int> unreached = lifelines_.connect(*directory_))
         ucx_path_->watch(*loop_, *unreached, settings.peer_timeout);
 
     const auto shared_size = [&](unsigned segment) {

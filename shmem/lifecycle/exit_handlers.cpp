@@ -12,6 +12,7 @@
 #include "shmem/lifecycle/last_thread.h"
 #include "shmem/lifecycle/runtime.h"
 #include "shmem/lifecycle/teardown.h"
+#include "shmem/watch/fatal_signals.h"
 #include "shmem/watch/thread_census.h"
 
 namespace quietus {
@@ -71,7 +72,7 @@ void start_pes_handler(ExitStatus status) {
 
 // After SIGTERM many programs save their state and exit with a non-zero status. The other PEs may not be done yet.
 [[noreturn]] void leave_with_failure(int status) {
-    if (!job_is_saving()) end_job(status);
+    if (!(program_takes_sigterm() ? job_begins_saving() : job_is_saving())) end_job(status);
     flush_all_output();
     tell_oshrun("saved");
     sleep_forever();

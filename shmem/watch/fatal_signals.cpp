@@ -165,6 +165,12 @@ void handle_fatal_signals() {
     for (const int signal : {SIGTERM, SIGINT}) handle(signal, on_request_to_end);
 }
 
+bool program_takes_sigterm() {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    return action_of(SIGTERM).sa_sigaction != on_request_to_end || sigismember(&blocked, SIGTERM) == 1;
+}
+
 bool program_handles_signals() {
     // A thread brings these on itself, which one that waits does not.
     constexpr std::array faults = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGPIPE, SIGXFSZ};

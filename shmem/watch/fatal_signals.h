@@ -10,4 +10,7 @@ void handle_fatal_signals();
 // Whether the program has a handler for a signal that another process might send to wake it.
 bool program_handles_signals();
 
+// Whether the program has replaced the handler for SIGTERM, or blocks that signal as it would for sigwait.
+bool program_takes_sigterm();
+
 }  // namespace quietus

@@ -71,6 +71,7 @@ void Arena::give_back(Header* header) {
 
 char* Arena::allocate(size_t bytes) {
     const std::lock_guard guard(records_.lock);
+    note_taking_over();
     Header* header = take(bytes);
     return header != nullptr ? header->block() : nullptr;
 }
@@ -87,6 +88,7 @@ void Arena::release(char* block) {
 
 char* Arena::attach(uint64_t key, size_t bytes) {
     const std::lock_guard guard(records_.lock);
+    note_taking_over();
     size_t& chain = records_.by_key[key % records_.by_key.size()];
     for (size_t offset = chain; offset != 0; offset = header_at(offset)->next) {
         if (header_at(offset)->key != key) continue;

@@ -10,6 +10,11 @@
 #include "common/system/descriptor.h"
 #include "common/threads/spin_lock.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* object);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* object);
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace quietus::spml {
 
 // One process's way into it. It makes the mapping accessible as far as any process has handed out blocks.
@@ -36,6 +41,15 @@ public:
     // The block known by `key`. The first PE to ask creates it, zeroed, and the last to detach releases it.
     char* attach(uint64_t key, size_t bytes);
     void detach(char* block);
+
+    // ThreadSanitizer sees one process. A block that one thread hands to another process may come back to a second
+    // thread, and these two tell it of that order.
+    void note_handing_over() {
+        if (__tsan_release != nullptr) __tsan_release(this);
+    }
+    void note_taking_over() {
+        if (__tsan_acquire != nullptr) __tsan_acquire(this);
+    }
 
     size_t offset_of(const char* block) const { return block - memory_.data(); }
     char* at(size_t offset) {

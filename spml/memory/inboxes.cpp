@@ -27,6 +27,7 @@ Packet& Inboxes::allocate(int member, size_t size) {
     Packet* packet = nullptr;
     if (takes_full_block(size)) {
         const std::lock_guard guard(inbox.spares_lock);
+        arena_.note_taking_over();
         if (packet = packet_at(inbox.spares); packet != nullptr) inbox.spares = packet->next, inbox.spare_count--;
     }
     if (packet == nullptr) {
@@ -47,13 +48,18 @@ void Inboxes::deliver(int member, int from, uint64_t epoch, std::span<const std:
     char* next = packet.runs();
     for (const std::string_view part : parts) next = std::copy(part.begin(), part.end(), next);
     std::atomic<size_t>& newest = inboxes_[member].newest;
-    packet.next = newest.load(std::memory_order_relaxed);
-    while (!newest.compare_exchange_weak(packet.next, offset_of(packet), std::memory_order_release)) continue;
+    size_t before = newest.load(std::memory_order_relaxed);
+    do {
+        packet.next = before;
+        arena_.note_handing_over();
+    } while (!newest.compare_exchange_weak(before, offset_of(packet), std::memory_order_release));
 }
 
 Packet* Inboxes::take_arrived() {
     size_t oldest = 0;
-    for (size_t offset = own_.newest.exchange(0, std::memory_order_acquire); offset != 0;) {
+    size_t offset = own_.newest.exchange(0, std::memory_order_acquire);
+    arena_.note_taking_over();
+    while (offset != 0) {
         const size_t earlier = std::exchange(packet_at(offset)->next, oldest);
         oldest = std::exchange(offset, earlier);
     }

@@ -66,11 +66,10 @@ void Lifelines::accept_waiting() {
     if (errno == EMFILE || errno == ENFILE) accepter_->disable();  // the kernel answers keep-alives regardless
 }
 
-std::optional<int> Lifelines::connect(const Directory& directory, bool watch_neighbour) {
+std::optional<int> Lifelines::connect(const Directory& directory) {
     directory_ = &directory;
     loop_.post([this] { lifelines_of_this_loop = this; });
-    if (watch_neighbour && machine_.size() > 1)
-        watch_process(machine_.members()[(machine_.own_index() + 1) % machine_.size()]);
+    if (machine_.size() > 1) watch_process(machine_.members()[(machine_.own_index() + 1) % machine_.size()]);
     if (directory.machines() == 1) return std::nullopt;
     const int next = (directory.own_machine() + 1) % directory.machines();
     is_watched_ = machine_.attach<std::atomic<bool>>(lifelines_key, directory.machines());

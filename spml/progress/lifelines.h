@@ -2,7 +2,7 @@
 //
 // Across machines, each PE is tied to a PE of the previous machine by an idle TCP connection with keep-alives. UCX
 // spreads TCP traffic over all networks, so a machine's first PE also has such a connection on each further network.
-// Within a machine, each PE watches the next one's process, for launchers that let a job run on without it.
+// Within a machine, each PE watches the next one's process, since a launcher or a script may run on without it.
 #pragma once
 
 #include <list>
@@ -23,7 +23,7 @@ public:
     // For the directory.
     const std::string& contact() const { return contact_; }
     // Before the loop starts. Returns a PE that this one should watch, if no TCP connection reaches it.
-    std::optional<int> connect(const Directory& directory, bool watch_neighbour);
+    std::optional<int> connect(const Directory& directory);
 
     // Also watches the machine of a PE that is being waited for, unless a neighbour does already. From any thread.
     void suspect(int pe);

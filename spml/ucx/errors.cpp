@@ -65,6 +65,7 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     }
     if (!UcxContext::exists()) return UCS_LOG_FUNC_RC_CONTINUE;
     if (expected_errors == Expected::all || link_errors.occurred || peers_may_be_gone()) return UCS_LOG_FUNC_RC_STOP;
+    if (job_is_saving()) return UCS_LOG_FUNC_RC_STOP;  // SIGTERM has ended the PEs that have no handler
     std::array<char, 512> text{};
     vsnprintf(text.data(), text.size(), format, arguments);
     if (strstr(text.data(), "strong-order memory keys are not supported") != nullptr) {

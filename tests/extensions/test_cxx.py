@@ -66,8 +66,8 @@ def test_the_numbers_of_handlers_are_used_again():
     passes(program("cxx_objects"), "more_handlers_than_numbers", pes=1, path="direct")
 
 
-# ThreadSanitizer cannot follow a packet that one thread sends to a neighbour, and another gets back.
-@pytest.mark.parametrize("path, pes", [("direct", 2), ("tcp", 2), pytest.param("direct", 1, marks=pytest.mark.threads)])
+@pytest.mark.threads
+@pytest.mark.parametrize("path, pes", [("direct", 2), ("tcp", 2), ("direct", 1)])
 def test_threads(path, pes):
     passes(program("cxx_objects"), "threads", "another_thread_catches_up", pes=pes, path=path)
 

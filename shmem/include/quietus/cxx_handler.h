@@ -51,7 +51,27 @@ struct receiver {
     origin made_in;
     bool is_ready = false;
     bool is_orphaned = false;  // its handler is gone, and so perhaps what the function refers to
+    receiver* next_orphan = nullptr;
 };
+
+inline receiver* orphans = nullptr;
+
+// After an abandoned session the library still points to a receiver, so that one waits here until it has finalized.
+inline void discard(receiver* orphan) noexcept {
+    __atomic_store_n(&orphan->is_orphaned, true, __ATOMIC_RELAXED);
+    orphan->next_orphan = __atomic_exchange_n(&orphans, nullptr, __ATOMIC_ACQUIRE);
+    while (orphan != nullptr) {
+        receiver* const first = std::exchange(orphan, orphan->next_orphan);
+        if (!first->made_in.is_abandoned()) {
+            delete first;
+            continue;
+        }
+        first->next_orphan = __atomic_load_n(&orphans, __ATOMIC_RELAXED);
+        while (!__atomic_compare_exchange_n(&orphans, &first->next_orphan, first, true, __ATOMIC_RELEASE,
+                                            __ATOMIC_RELAXED))
+            continue;
+    }
+}
 
 template <class T, class Function>
 class receiver_for final : public receiver {
@@ -130,10 +150,7 @@ private:
     [[gnu::always_inline]] void release() noexcept {
         if (receiver_ == nullptr) return;
         if (receiver_->made_in.is_current()) shmemx_unregister(number_);
-        // After an abandoned session, the library still points to it.
-        __atomic_store_n(&receiver_->is_orphaned, true, __ATOMIC_RELAXED);
-        if (!receiver_->made_in.is_abandoned()) delete receiver_;
-        receiver_ = nullptr;
+        detail::discard(std::exchange(receiver_, nullptr));
         number_ = joining_ = 0;
     }
 

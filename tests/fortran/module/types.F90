@@ -95,6 +95,7 @@ program types
 #define NAME "character"
 #include "one_type.inc"
 
+    deallocate(pes)
     call finish()
 contains
 #include "support.inc"
