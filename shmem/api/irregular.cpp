@@ -4,6 +4,7 @@
 #include "shmem/api/collective_call.h"
 #include "shmem/call/binding.h"
 #include "shmem/call/postponed.h"
+#include "shmem/lifecycle/exit_handlers.h"
 #include "spml/iterations.h"
 #include "spml/remote_calls.h"
 

@@ -5,6 +5,7 @@
 #include "shmem/api/routine.h"
 #include "shmem/call/postponed.h"
 #include "shmem/collectives/algorithms.h"
+#include "shmem/lifecycle/exit_handlers.h"
 
 using namespace quietus;
 

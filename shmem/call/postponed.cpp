@@ -1,9 +1,7 @@
 #include "shmem/call/postponed.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <mutex>
@@ -13,8 +11,8 @@
 
 #include "common/system/clock.h"
 #include "common/threads/spin_lock.h"
-#include "config.h"
 #include "shmem/collectives/algorithms.h"
+#include "shmem/lifecycle/exit_handlers.h"
 #include "shmem/lifecycle/runtime.h"
 
 namespace quietus {
@@ -81,19 +79,6 @@ constinit std::atomic<pthread_t> unwinding_thread{};
 constinit std::atomic<bool> any_is_catching_up{false};
 // A postponed call has not entered its meeting, so no later one may.
 constinit std::atomic<bool> any_is_unstarted{false};
-[[gnu::tls_model("initial-exec")]] constinit thread_local bool exit_has_failed = false;
-
-// exit destroys its thread's thread_local objects first. A handler that is registered then runs before all others.
-struct ExitWatch {
-    ExitWatch() = default;
-    ExitWatch(const ExitWatch&) = delete;
-    ExitWatch& operator=(const ExitWatch&) = delete;
-#ifdef HAVE_ON_EXIT
-    ~ExitWatch() {
-        on_exit([](int status, void*) { exit_has_failed = (status & 0xff) != 0; }, nullptr);
-    }
-#endif
-};
 
 // Such a call needs no other PE to take part, and destructors make it on the way to the catch.
 bool is_one_sided(std::string_view name, int target) {
@@ -118,17 +103,9 @@ bool peers_have_come() {
 
 }  // namespace
 
-void watch_for_failing_exit() {
-    static thread_local bool has_asked = false;
-    if (std::exchange(has_asked, true) || gettid() != getpid()) return;  // other threads would each leave a handler
-    [[maybe_unused]] static thread_local const ExitWatch watch;
-}
-
-bool exits_with_failure() { return exit_has_failed; }
-
 bool must_postpone() {
     if (has_postponed_calls() && peers_have_come()) catch_up_before(Call::synchronizes, -1);
-    if (std::uncaught_exceptions() == 0 && !exit_has_failed && !has_postponed_calls()) return false;
+    if (std::uncaught_exceptions() == 0 && !exits_with_failure() && !has_postponed_calls()) return false;
     return !is_catching_up && phase() == Phase::running && this_thread.callback == nullptr;
 }
 

@@ -11,10 +11,6 @@
 
 namespace quietus {
 
-// From now on, the static destructors of an exit with a failing status are treated like those that an exception runs.
-void watch_for_failing_exit();
-bool exits_with_failure();
-
 // These four are for use inside the Call. `make` repeats it.
 bool must_postpone();
 [[gnu::cold]] void postpone(std::function<void()> make);

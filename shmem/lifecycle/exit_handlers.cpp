@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 #include "common/ending/failure.h"
 #include "common/launch/control_channel.h"
@@ -42,6 +43,17 @@ constexpr Site exit_site{"exit"};
 std::atomic<pid_t> exiting_thread{0};
 std::atomic<bool> exit_is_handled{false};
 pid_t owner = 0;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool exit_has_failed = false;
+
+void note_status(ExitStatus status) { exit_has_failed = status.value_or(0) != 0; }
+
+// exit destroys its thread's thread_local objects first. A handler that is registered then runs before all others.
+struct ExitWatch {
+    ExitWatch() = default;
+    ExitWatch(const ExitWatch&) = delete;
+    ExitWatch& operator=(const ExitWatch&) = delete;
+    ~ExitWatch() { register_handler<note_status>(); }
+};
 
 // Of the threads that call exit, the first finalizes the PE.
 bool is_first_to_exit() {
@@ -121,6 +133,14 @@ void register_process_handlers() {
 }
 
 void register_start_pes_handler() { register_handler<start_pes_handler>(); }
+
+void watch_for_failing_exit() {
+    static thread_local bool has_asked = false;
+    if (std::exchange(has_asked, true) || gettid() != getpid()) return;  // other threads would each leave a handler
+    [[maybe_unused]] static thread_local const ExitWatch watch;
+}
+
+bool exits_with_failure() { return exit_has_failed; }
 
 void global_exit(int status, bool inside_call) {
     if (has_called_global_exit()) early_end->finish_global_exit();  // from one of its own exit handlers

@@ -26,8 +26,8 @@ def destructors_in(file):
 @pytest.mark.parametrize("prefix", [PREFIX, ATEXIT_PREFIX], ids=["on_exit", "atexit"])
 def test_no_static_destructor_and_no_destructor_function(prefix):
     assert "pshmem_init" in succeed("nm", prefix / "lib/libquietus.a")
-    # A thread's shmemx_forall and its remote calls must learn of an exit before any exit handler runs.
-    assert destructors_in(prefix / "lib/libquietus.a") == ["__cxa_thread_atexit"] * 2
+    # A thread's shmemx_forall, its remote calls and static C++ objects must learn of an exit before any handler runs.
+    assert destructors_in(prefix / "lib/libquietus.a") == ["__cxa_thread_atexit"] * 3
     assert destructors_in(prefix / "lib/quietus/startup.o") == []
 
 
