@@ -1,5 +1,7 @@
 #include "shmem/locks/locks.h"
 
+#include <bit>
+
 #include "common/ending/failure.h"
 #include "common/output/message.h"
 #include "shmem/call/arguments.h"
@@ -67,7 +69,8 @@ public:
 
     void acquire() const {
         const uint64_t found = __atomic_fetch_add(word_, one_ticket, __ATOMIC_ACQUIRE);
-        if (found == 0) return;
+        had_to_wait_ = !is_free(found);
+        if (!had_to_wait_) return;
         const auto ticket = static_cast<uint32_t>(found / one_ticket);
         await_turn([&] {
             const auto look = [&] { return ticket - static_cast<uint32_t>(__atomic_load_n(word_, __ATOMIC_ACQUIRE)); };
@@ -81,25 +84,31 @@ public:
         });
     }
     bool try_acquire() const {
-        uint64_t free = 0;
-        return __atomic_compare_exchange_n(word_, &free, one_ticket, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+        uint64_t found = 0;
+        while (!__atomic_compare_exchange_n(word_, &found, found + one_ticket, false, __ATOMIC_ACQUIRE,
+                                            __ATOMIC_RELAXED)) {
+            if (!is_free(found)) return false;
+        }
+        return true;
     }
     void release() const {
-        uint64_t found = one_ticket;
-        while (!__atomic_compare_exchange_n(word_, &found, released(found), true, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-            continue;
+        uint64_t left = one_ticket;
+        if (!had_to_wait_ && __atomic_compare_exchange_n(word_, &left, 0, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+            return;
+        constexpr int low_half = std::endian::native == std::endian::little ? 0 : 1;
+        __atomic_fetch_add(reinterpret_cast<uint32_t*>(word_) + low_half, 1, __ATOMIC_RELEASE);
+        left = __atomic_load_n(word_, __ATOMIC_RELAXED);
+        if (is_free(left)) __atomic_compare_exchange_n(word_, &left, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     }
 
 private:
-    static uint64_t released(uint64_t word) {
-        const uint64_t next_ticket = word / one_ticket;
-        const uint32_t next_served = static_cast<uint32_t>(word) + 1;
-        return next_served == next_ticket ? 0 : next_ticket * one_ticket + next_served;
-    }
+    static bool is_free(uint64_t word) { return word / one_ticket == word % one_ticket; }
 
     static constexpr uint64_t one_ticket = uint64_t{1} << 32;
     static constexpr uint32_t longest_pause = 256;
     static constexpr int looks_when_next = 4000;  // about as long as the holder needs to get a core back
+    // Only a hint. Under contention, an attempt to reset the word would fail and delay the hand-over.
+    [[gnu::tls_model("initial-exec")]] static inline constinit thread_local bool had_to_wait_ = false;
     uint64_t* word_;
 };
 
