@@ -89,7 +89,8 @@ private:
     size_t own_pe() const { return static_cast<size_t>(group_.pe); }
 
     void introduce() {
-        own_ = {{"Quietus " PACKAGE_VERSION}, group_.pe, group_.size, network_identity(), 0, 0, interfaces_.size()};
+        own_ = {{}, group_.pe, group_.size, network_identity(), 0, 0, interfaces_.size()};
+        std::string_view("Quietus " PACKAGE_VERSION).copy(own_.version.data(), own_.version.size());
         for (uint64_t* random : {&own_.socket_name, &own_.password}) {
             if (getrandom(random, sizeof *random, 0) < 0) note_problem("get a random number");
         }
