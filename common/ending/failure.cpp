@@ -119,6 +119,8 @@ void await_end_of_job() {
         end_job_within(job_has_failed() ? longest_ending : 5 * longest_ending, failure_status);
         flush_all_output();
     }
+    if (auto* follow_ending = context.follow_ending.load(); follow_ending != nullptr && job_is_ending())
+        follow_ending();
     sleep_forever();
 }
 

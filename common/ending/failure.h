@@ -19,6 +19,7 @@ struct FailureContext {
     std::atomic<int> turn{-1};
     // Tells the other PEs that the job is ending, so that they do not report this one as lost.
     std::atomic<void (*)(int status)> tell_neighbours{nullptr};
+    std::atomic<void (*)()> follow_ending{nullptr};  // ends this PE with its job, and uses no transfer for that
     // Turns a place into "file.c:12, from main.c:5".
     std::atomic<std::string (*)(const void*)> locate_caller{nullptr};
     // Prints what the race checker has found and not yet told, when the PE crashes.
@@ -39,7 +40,7 @@ void wait_for_turn_to_speak();
 [[noreturn]] void end_job(int status);
 
 // For a thread that cannot go on in a job that is ending. It may be the very thread that would have ended this PE, so
-// the wait has a limit.
+// it does that itself, within a limit.
 [[noreturn]] void await_end_of_job();
 
 // Aborts the job with `status` after `delay`, whatever this process is stuck in by then.

@@ -71,25 +71,32 @@ void EarlyEnd::flush() {
     shared_.flushed++;
 }
 
-// On the progress thread, every millisecond from the bell on.
-void EarlyEnd::follow() {
+void EarlyEnd::take_step(uint64_t heard_at) {
     const JobState state = job_state();
     const bool is_global_exit = state == JobState::flushing || state == JobState::leaving;
-    obey_job_state();
     warn_other_machines();
     if (is_global_exit) flush();
+    if (is_caller_) return;
+    if (state == JobState::leaving) leave();
+    if (now() - heard_at > (is_global_exit ? patience_after_global_exit : patience_after_failure)) {
+        end_job_within(time_to_flush, status());
+        flush();
+        _exit(status());
+    }
+}
+
+// On the progress thread, every millisecond from the bell on.
+void EarlyEnd::follow() {
+    obey_job_state();
+    take_step(heard_at_);
     if (all_flushed()) {
         for (const int asker : std::exchange(askers_, {})) control_.answer(asker, Topic::global_exit, {});
     }
-    if (!is_caller_) {
-        if (state == JobState::leaving) leave();
-        if (now() - heard_at_ > (is_global_exit ? patience_after_global_exit : patience_after_failure)) {
-            end_job_within(time_to_flush, status());
-            flush();
-            _exit(status());
-        }
-    }
     timer_->fire_after(millisecond);
+}
+
+void EarlyEnd::follow_in_place() {
+    for (const uint64_t start = now();; sleep_for(millisecond)) take_step(start);
 }
 
 int EarlyEnd::begin_global_exit(int status, bool can_send) {

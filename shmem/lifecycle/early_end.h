@@ -21,6 +21,8 @@ public:
     int begin_global_exit(int status, bool can_send);
     // Ends this process and the others.
     [[noreturn]] void finish_global_exit();
+    // For a thread that UCX has stopped for good, which may be the progress thread.
+    [[noreturn]] void follow_in_place();
 
 private:
     // In the machine's table.
@@ -35,6 +37,7 @@ private:
     bool all_flushed() const { return shared_.flushed == fabric_.machine().size(); }
     void warn_other_machines();
     void flush();
+    void take_step(uint64_t heard_at);
     void follow();
     [[noreturn]] void leave() const;
 

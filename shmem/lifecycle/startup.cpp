@@ -99,6 +99,7 @@ void complete_failure_context(Runtime& job) {
     context.speaker = &job.fabric.machine().board().speaker;
     context.turn = job.fabric.directory().own_machine();
     context.tell_neighbours = tell_of_failure;
+    context.follow_ending = [] { early_end->follow_in_place(); };
     context.locate_caller = job.settings.check ? source_line : nullptr;
 }
 

@@ -44,6 +44,7 @@ void destroy(Runtime& job) {
     job.fabric.stop_thread();
     FailureContext& context = failure_context();
     context.tell_neighbours = nullptr;
+    context.follow_ending = nullptr;
     context.speaker = nullptr;
     context.turn = -1;
     job.watchdog.close();

@@ -44,6 +44,12 @@ bool is_about_harmless_fork(std::string_view text) {
 // UCX goes on with a default. If descriptors have run out, its next step says so.
 bool is_about_backlog(std::string_view text) { return text.starts_with("unable to read somaxconn"); }
 
+// The connection that needed the address then fails, and that gets our own message.
+bool is_about_cut_link(std::string_view text) {
+    return phase() == Phase::running && text.starts_with("ibv_create_ah") &&
+           text.find(strerror(ENETUNREACH)) != std::string_view::npos;
+}
+
 bool is_failed_registration(std::string_view text) {
     return text.find("ibv_reg_mr") != std::string_view::npos && has_lock_limit();
 }
@@ -75,8 +81,8 @@ ucs_log_func_rc_t filter_log(const char*, unsigned, const char*, ucs_log_level_t
     if (is_failed_registration(text.data())) fail_on_lock_limit(pinned_by_worker, "UCX's buffers");
     if (level == UCS_LOG_LEVEL_ERROR || strstr(text.data(), strerror(EMFILE)) != nullptr)
         fail_if_out_of_resources(text.data());
-    const bool is_noise =
-        is_about_unused_default(text.data()) || is_about_harmless_fork(text.data()) || is_about_backlog(text.data());
+    const bool is_noise = is_about_unused_default(text.data()) || is_about_harmless_fork(text.data()) ||
+                          is_about_backlog(text.data()) || is_about_cut_link(text.data());
     return is_noise || expected_errors != Expected::none ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
