@@ -10,10 +10,7 @@
 namespace quietus {
 namespace {
 
-constexpr int keep_alive_probes = 3;
 constexpr int first_connection_ms = 3000;
-
-void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
 
 Descriptor tcp_socket(int family) {
     Descriptor made(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -22,6 +19,8 @@ Descriptor tcp_socket(int family) {
 }
 
 }  // namespace
+
+void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
 
 Descriptor bind_to_free_port(const std::vector<Interface>& interfaces) {
     if (interfaces.empty()) return {};
@@ -37,14 +36,14 @@ uint16_t port_of(int socket) {
     return getsockname(socket, address.get(), &address.length) == 0 ? address.port() : 0;
 }
 
-void keep_alive(int socket, double timeout) {
-    // An idle period and three unanswered probes take two thirds of the time-out.
+void keep_alive(int socket, double timeout, int sixths) {
+    // One period is idle, and each of the others follows an unanswered probe.
     const int period = static_cast<int>(std::clamp(timeout / 6, 1.0, 32767.0));
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, period);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, period);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, keep_alive_probes);
-    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, (keep_alive_probes + 1) * period * 1000);  // for connecting
+    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, sixths - 1);
+    set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, sixths * period * 1000);  // for connecting
 }
 
 Descriptor start_connection(const IpAddress& host, uint16_t port, double timeout) {

@@ -14,18 +14,17 @@
 #include "common/launch/deadline.h"
 #include "common/launch/pmi_line.h"
 #include "common/system/resources.h"
+#include "common/system/tcp.h"
 
 namespace quietus::oshrun {
 namespace {
 
 constexpr size_t longest_line = 2 * sizeof(Channel::Buffer);
-constexpr int periods_in_timeout = 6;
-constexpr int periods_for_oshrun = 4;
+constexpr int sixths_for_oshrun = 4;
+constexpr int sixths_for_agent = 6;
 // An address that has not answered by then gets company from the next one.
 constexpr int head_start_ms = 250;
 constexpr IpAddress loopback{AF_INET, {127, 0, 0, 1}};
-
-void set_option(int socket, int level, int name, int value) { setsockopt(socket, level, name, &value, sizeof value); }
 
 Descriptor tcp_socket(int family) { return Descriptor(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
 
@@ -72,12 +71,7 @@ AgentLink::AgentLink(Loop& loop, Descriptor socket, OnLine on_line, OnEnd on_end
 }
 
 void AgentLink::keep_alive(double seconds, Side side) {
-    const int period = static_cast<int>(std::clamp(seconds / periods_in_timeout, 1.0, 32767.0));
-    const int periods = side == Side::oshrun ? periods_for_oshrun : periods_in_timeout;
-    set_option(channel_.fd(), SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(channel_.fd(), IPPROTO_TCP, TCP_KEEPIDLE, period);
-    set_option(channel_.fd(), IPPROTO_TCP, TCP_KEEPINTVL, period);
-    set_option(channel_.fd(), IPPROTO_TCP, TCP_USER_TIMEOUT, periods * period * 1000);
+    quietus::keep_alive(channel_.fd(), seconds, side == Side::oshrun ? sixths_for_oshrun : sixths_for_agent);
 }
 
 void AgentLink::send(std::string line) {
